@@ -1,0 +1,87 @@
+"""Rows of named numbers and categories, with gaps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from colonnade.errors import InputError, require
+
+
+@dataclass(frozen=True)
+class Column:
+    """A numeric column, or a categorical one if it lists `categories`."""
+
+    name: str
+    categories: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`values[row, column]` is a number or the position of a category, and NaN in a gap."""
+
+    columns: tuple[Column, ...]
+    values: NDArray[np.float64]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: slice | NDArray[Any]) -> "Table":
+        return Table(self.columns, self.values[rows])
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    @classmethod
+    def from_columns(cls, cells: Mapping[Any, Sequence[Any]]) -> "Table":
+        """Build a table from a DataFrame or a dict of lists. A column with any text is categorical."""
+        parsed = [_parse(str(name), column) for name, column in cells.items()]
+        require(parsed, "The table has no columns.")
+        return cls(tuple(column for column, _ in parsed), np.column_stack([values for _, values in parsed]))
+
+    def select(self, columns: tuple[Column, ...]) -> "Table":
+        """Match `columns` by name. A category that they do not list becomes a gap."""
+        if columns == self.columns:
+            return self
+        positions = {column.name: position for position, column in enumerate(self.columns)}
+        missing = [column.name for column in columns if column.name not in positions]
+        require(not missing, f"These columns are missing: {', '.join(missing)}.")
+        return Table(columns, np.column_stack([self._recode(positions[c.name], c) for c in columns]))
+
+    def _recode(self, position: int, wanted: Column) -> NDArray[np.float64]:
+        values, categories = self.values[:, position], self.columns[position].categories
+        if wanted.categories is None:
+            require(categories is None, f"The column {wanted.name} must hold numbers.")
+            return values
+        if categories is None:
+            _, values = parsed = _as_categories(wanted.name, [_number_text(value) for value in values])
+            categories = parsed[0].categories or ()
+        codes = {category: code for code, category in enumerate(wanted.categories)}
+        lookup = np.array([*(codes.get(category, np.nan) for category in categories), np.nan])
+        return lookup[np.nan_to_num(values, nan=-1).astype(np.intp)]
+
+
+def _parse(name: str, column: Any) -> tuple[Column, NDArray[np.float64]]:
+    if hasattr(column, "isna"):  # pandas has several kinds of gap
+        column = column.astype(object).mask(column.isna(), None)
+    cells = [None if cell != cell else cell for cell in column]
+    if not all(cell is None or isinstance(cell, Real | np.bool_) for cell in cells):
+        return _as_categories(name, [None if cell is None else str(cell) for cell in cells])
+    values = np.array(cells, dtype=np.float64)
+    if np.isinf(values).any():
+        raise InputError(f"The column {name} contains infinity.")
+    return Column(name), values
+
+
+def _as_categories(name: str, texts: list[str | None]) -> tuple[Column, NDArray[np.float64]]:
+    categories = tuple(sorted({text for text in texts if text is not None}))
+    codes: dict[str | None, int] = {category: code for code, category in enumerate(categories)}
+    return Column(name, categories), np.array([codes.get(text, np.nan) for text in texts], dtype=np.float64)
+
+
+def _number_text(value: float) -> str | None:
+    return None if np.isnan(value) else np.format_float_positional(value, trim="-")

@@ -1,0 +1,1 @@
+"""The HTTP service, its workers and its command line."""
