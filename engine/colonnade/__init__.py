@@ -1,20 +1,36 @@
 """Cortically inspired classifiers and encoders, as scikit-learn estimators."""
 
+from colonnade.algorithms import ALGORITHMS, algorithm_of
+from colonnade.connectivity import Connectivity
 from colonnade.errors import InputError, TrainingError
 from colonnade.estimator import Classifier, Estimator
+from colonnade.evaluation import train_and_evaluate, training_memory
+from colonnade.figures import draw_connectivity
 from colonnade.inputs import ImageInput, TableInput
+from colonnade.metrics import Metrics
+from colonnade.model_file import load, read_notes, save
 from colonnade.progress import CurvePoint, Progress
 from colonnade.table import Column, Table
 
 __all__ = [
+    "ALGORITHMS",
     "Classifier",
     "Column",
+    "Connectivity",
     "CurvePoint",
     "Estimator",
     "ImageInput",
     "InputError",
+    "Metrics",
     "Progress",
     "Table",
     "TableInput",
     "TrainingError",
+    "algorithm_of",
+    "draw_connectivity",
+    "load",
+    "read_notes",
+    "save",
+    "train_and_evaluate",
+    "training_memory",
 ]

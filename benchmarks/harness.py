@@ -1,0 +1,121 @@
+"""What the benchmarks share: a clean environment, a real server, time and memory."""
+
+import argparse
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+import psutil
+
+_SLOW_BLAS_SETTINGS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+
+
+def restart_with_native_blas() -> None:
+    """Some machines pin OpenBLAS to old kernels, which would slow the peers."""
+    if any([os.environ.pop(name, None) for name in _SLOW_BLAS_SETTINGS]):  # noqa: C419 (pop them all)
+        os.execv(sys.executable, sys.orig_argv)
+
+
+def data_folder(description: str | None) -> Path:
+    """The command line's one argument. Call this first: it may restart the script."""
+    restart_with_native_blas()
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder with the data sets")
+    return parser.parse_args().data
+
+
+@dataclass
+class Usage:
+    seconds: float = 0.0
+    peak_gb: float = 0.0
+
+
+@contextmanager
+def measured(pid: int | None = None) -> Iterator[Usage]:
+    """Wall time, and the peak resident memory of a process (this one by default) with its descendants."""
+    usage, done, root = Usage(), threading.Event(), psutil.Process(pid)
+
+    def watch() -> None:
+        while True:
+            with suppress(psutil.NoSuchProcess):
+                resident = sum(p.memory_info().rss for p in (root, *root.children(recursive=True)))
+                usage.peak_gb = max(usage.peak_gb, resident / 1e9)
+            if done.wait(0.1):
+                return
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    start = time.perf_counter()
+    try:
+        yield usage
+    finally:
+        usage.seconds = time.perf_counter() - start
+        done.set()
+        watcher.join()
+
+
+@dataclass
+class Service:
+    http: httpx.Client
+    pid: int
+
+    def upload(self, path: Path, **options: Any) -> dict[str, Any]:
+        with path.open("rb") as file:
+            reply = self.http.post("/v1/datasets", files={"file": file}, params=options)
+        return self._finished("datasets", reply, "ready")
+
+    def train(self, dataset: dict[str, Any], model: str, **fields: Any) -> dict[str, Any]:
+        reply = self.http.post("/v1/jobs", json={"dataset": dataset["id"], "model": model, **fields})
+        return self._finished("jobs", reply, "succeeded")
+
+    def _finished(self, collection: str, reply: httpx.Response, success: str) -> dict[str, Any]:
+        resource = reply.raise_for_status().json()
+        while resource["status"] in ("processing", "queued", "running"):
+            resource = self.http.get(f"/v1/{collection}/{resource['id']}", params={"wait": 60}).json()
+        if resource["status"] != success:
+            raise RuntimeError(resource["error"])
+        return resource
+
+
+@contextmanager
+def running_service() -> Iterator[Service]:
+    """`colonnade serve` on loopback, with an empty data folder."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder, httpx.Client(base_url=f"http://127.0.0.1:{port}") as http:
+        http.timeout = httpx.Timeout(600)
+        command = [
+            Path(sys.executable).with_name("colonnade"),
+            "serve",
+            "--port",
+            str(port),
+            "--data-dir",
+            folder,
+        ]
+        server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        try:
+            _wait_until_ready(http, server)
+            yield Service(http, server.pid)
+        finally:
+            server.terminate()
+            server.wait()
+
+
+def _wait_until_ready(http: httpx.Client, server: subprocess.Popen[bytes]) -> None:
+    deadline = time.monotonic() + 120
+    while server.poll() is None and time.monotonic() < deadline:
+        with suppress(httpx.TransportError):
+            if http.get("/readyz").is_success:
+                return
+        time.sleep(0.05)
+    raise RuntimeError("The service did not start.")

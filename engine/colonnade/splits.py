@@ -1,0 +1,49 @@
+"""Stratified splits that keep identical samples on one side."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from colonnade.inputs import Samples
+from colonnade.table import Table
+
+Positions = NDArray[np.intp]
+Split = tuple[Positions, Positions]
+
+
+def duplicate_groups(samples: Samples) -> Positions:
+    """For each sample, the position of the first one that is identical to it."""
+    values = samples.values if isinstance(samples, Table) else samples
+    hashes = np.fromiter((hash(sample.tobytes()) for sample in values), dtype=np.int64, count=len(values))
+    _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+    return first[inverse]
+
+
+def folds(targets: Positions, groups: Positions, n_folds: int, rng: np.random.Generator) -> list[Split]:
+    """(training, held-out) positions. Folds with nothing to hold out are left out.
+
+    A class with only one distinct sample is never held out, so every training side has every class.
+    """
+    _, leaders, group_of = np.unique(groups, return_index=True, return_inverse=True)
+    shuffled = rng.permutation(len(leaders))
+    by_class = shuffled[np.argsort(targets[leaders[shuffled]], kind="stable")]
+    fold_of_group = np.empty(len(leaders), dtype=np.intp)
+    fold_of_group[by_class] = np.arange(len(leaders)) % n_folds
+    fold_of = fold_of_group[group_of]
+
+    for fold in range(n_folds):
+        held = fold_of == fold
+        stranded = np.bincount(targets[~held], minlength=targets.max() + 1) == 0
+        fold_of[np.isin(group_of, group_of[held & stranded[targets]])] = -1
+    splits = [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(n_folds)]
+    return [split for split in splits if len(split[1])]
+
+
+def hold_out(samples: Samples, targets: Positions, fraction: float, rng: np.random.Generator) -> Split:
+    """(training, validation) positions for use inside `fit`. Validation is empty if nothing can be spared."""
+    everything = np.arange(len(targets))
+    groups = duplicate_groups(samples)
+    # In a table of a few much-repeated rows, new rows will be repeats too.
+    if isinstance(samples, Table) and len(np.unique(groups)) < min(200, len(groups) / 4):
+        groups = everything
+    splits = folds(targets, groups, min(len(targets), max(2, round(1 / fraction))), rng)
+    return splits[0] if splits else (everything, everything[:0])
