@@ -1,6 +1,7 @@
 """Cortically inspired classifiers and encoders, as scikit-learn estimators."""
 
 from colonnade.algorithms import ALGORITHMS, algorithm_of
+from colonnade.belief import RBM, DBNClassifier
 from colonnade.connectivity import Connectivity
 from colonnade.errors import InputError, TrainingError
 from colonnade.estimator import Classifier, Estimator
@@ -14,10 +15,12 @@ from colonnade.table import Column, Table
 
 __all__ = [
     "ALGORITHMS",
+    "RBM",
     "Classifier",
     "Column",
     "Connectivity",
     "CurvePoint",
+    "DBNClassifier",
     "Estimator",
     "ImageInput",
     "InputError",

@@ -1,9 +1,13 @@
 """The algorithms, by the names that jobs and model files use."""
 
+from colonnade.belief import RBM, DBNClassifier
 from colonnade.errors import InputError
 from colonnade.estimator import Estimator
 
-ALGORITHMS: dict[str, type[Estimator]] = {}
+ALGORITHMS: dict[str, type[Estimator]] = {
+    "dbn": DBNClassifier,
+    "rbm": RBM,
+}
 
 
 def algorithm_of(model: Estimator) -> str:

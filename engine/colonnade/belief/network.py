@@ -1,0 +1,117 @@
+"""A trained network and its answers."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from colonnade import connectivity, lanes
+from colonnade.belief.units import label_scores, squash
+from colonnade.errors import require
+from colonnade.inputs import Input, Rows
+from colonnade.tensors import Matrix, Vector
+
+CHUNK_ROWS = 512
+_BLOCK_ROWS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """`weights` has a row per input and a column per unit."""
+
+    weights: Matrix
+    bias: Vector
+
+    def __post_init__(self) -> None:
+        require(self.weights.size and self.weights.shape[1] == len(self.bias), "a layer's bias does not fit")
+
+    def drive(self, rows: Rows) -> Rows:
+        return _product(rows, self.weights) + self.bias
+
+    def probabilities(self, rows: Rows) -> Rows:
+        return squash(_product(rows, self.weights), self.bias)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Hidden layers, then label units: a softmax layer, or visible units of the top RBM."""
+
+    hidden: tuple[Layer, ...]
+    labels: Layer
+    by_free_energy: bool
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return (*self.hidden, self.labels)
+
+    @cached_property
+    def _weights_by_label(self) -> Matrix:
+        return np.ascontiguousarray(self.labels.weights.T)
+
+    def scores(self, rows: Rows) -> Rows:
+        if not self.by_free_energy:
+            return self.labels.drive(ascend(self.hidden, rows))
+        drive = self.hidden[-1].drive(ascend(self.hidden[:-1], rows))
+        return label_scores(drive, self._weights_by_label, self.labels.bias)
+
+
+def ascend(layers: Sequence[Layer], rows: Rows) -> Rows:
+    for layer in layers:
+        rows = layer.probabilities(rows)
+    return rows
+
+
+def check_chain(layers: Sequence[Layer], width: int) -> None:
+    for layer in layers:
+        require(len(layer.weights) == width, "the layers do not fit together")
+        width = len(layer.bias)
+
+
+def in_chunks(compute: Callable[[Any], Any], samples: Any, threads: Callable[[], int]) -> Any:
+    """`compute(samples)`, dense or sparse, a few rows at a time so that working memory stays small."""
+    if len(samples) <= CHUNK_ROWS:
+        return compute(samples)
+    starts = range(0, len(samples), CHUNK_ROWS)
+    with ThreadPoolExecutor(threads()) as pool:
+        parts = list(pool.map(lambda start: compute(samples[start : start + CHUNK_ROWS]), starts))
+    return vstack(parts, format="csr") if isinstance(parts[0], csr_array) else np.concatenate(parts)
+
+
+def as_code(probabilities: Rows, output: str) -> csr_array:
+    """A code holds the units that are more likely on than off, or else the likeliest."""
+    if output == "code":
+        threshold = np.minimum(probabilities.max(axis=1, keepdims=True), 0.5)
+        probabilities = probabilities * (probabilities >= threshold)
+    return csr_array(probabilities)
+
+
+def report(layers: dict[str, Layer], input: Input) -> connectivity.Connectivity:
+    named = [connectivity.Layer(name, layer.weights.T, len(layer.bias)) for name, layer in layers.items()]
+    return connectivity.layered_report(named, input.shape if input.kind == "images" else None)
+
+
+@lanes.kernel
+def _product(rows: Rows, weights: Matrix) -> Rows:
+    """rows @ weights. Unlike BLAS, it adds in one order, so a row's answer never depends on its batch."""
+    n_inputs, n_units = weights.shape
+    result = np.zeros((len(rows), n_units), dtype=np.float32)
+    whole = n_inputs - n_inputs % 4
+    for start in range(0, len(rows), _BLOCK_ROWS):
+        block = range(start, min(start + _BLOCK_ROWS, len(rows)))
+        for i in range(0, whole, 4):
+            for row in block:
+                a, b, c, d = rows[row, i], rows[row, i + 1], rows[row, i + 2], rows[row, i + 3]
+                if a or b or c or d:
+                    for unit in range(n_units):
+                        first = a * weights[i, unit] + b * weights[i + 1, unit]
+                        result[row, unit] += first + (c * weights[i + 2, unit] + d * weights[i + 3, unit])
+        for i in range(whole, n_inputs):
+            for row in block:
+                a = rows[row, i]
+                for unit in range(n_units):
+                    result[row, unit] += a * weights[i, unit]
+    return result
