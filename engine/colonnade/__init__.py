@@ -3,6 +3,7 @@
 from colonnade.algorithms import ALGORITHMS, algorithm_of
 from colonnade.belief import RBM, DBNClassifier
 from colonnade.connectivity import Connectivity
+from colonnade.cortical import CorticalClassifier
 from colonnade.errors import InputError, TrainingError
 from colonnade.estimator import Classifier, Estimator
 from colonnade.evaluation import train_and_evaluate, training_memory
@@ -19,6 +20,7 @@ __all__ = [
     "Classifier",
     "Column",
     "Connectivity",
+    "CorticalClassifier",
     "CurvePoint",
     "DBNClassifier",
     "Estimator",

@@ -1,10 +1,12 @@
 """The algorithms, by the names that jobs and model files use."""
 
 from colonnade.belief import RBM, DBNClassifier
+from colonnade.cortical import CorticalClassifier
 from colonnade.errors import InputError
 from colonnade.estimator import Estimator
 
 ALGORITHMS: dict[str, type[Estimator]] = {
+    "ca": CorticalClassifier,
     "dbn": DBNClassifier,
     "rbm": RBM,
 }

@@ -1,0 +1,95 @@
+"""One level of columns."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from colonnade.cortical import kernels
+from colonnade.cortical.kernels import GROUP, LANES, TILE, Floats, Lesson, Signals
+from colonnade.tensors import Tensor
+
+# The bias of a neuron that never fires. Its weights are zero.
+SILENCED = -100.0
+
+#: Calls `work(first, last)` on parts that together cover `range(count)`.
+Share = Callable[[Callable[[int, int], Any], int], None]
+
+
+def alone(work: Callable[[int, int], Any], count: int) -> None:
+    work(0, count)
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """`neurons[column, neuron]` holds a weight per input, then the bias. Pruned neurons may be left out."""
+
+    neurons: Annotated[NDArray[np.float32], Tensor(np.float32, 3)]
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.neurons)
+
+    @property
+    def n_inputs(self) -> int:
+        return self.neurons.shape[2] - 1
+
+    @cached_property
+    def tiles(self) -> "Tiles":
+        return Tiles(self.neurons)
+
+
+class Tiles:
+    """A level in the kernels' layout, padded with silent neurons."""
+
+    def __init__(self, neurons: Floats) -> None:
+        self.n_columns, self.n_neurons, depth = neurons.shape
+        self.n_inputs = depth - 1
+        shape = math.ceil(self.n_columns / GROUP), math.ceil(self.n_neurons / TILE), depth, LANES
+        self.weights = _aligned_zeros(shape)
+        self.weights[:, :, -1] = SILENCED
+        for neuron in range(self.n_neurons):
+            for group, lanes in enumerate(self._lanes(neuron)):
+                columns = neurons[group * GROUP : (group + 1) * GROUP, neuron]
+                lanes[: len(columns)] = columns
+
+    def neurons(self) -> Floats:
+        """A copy in the layout of `Level`."""
+        neurons = np.empty((self.n_columns, self.n_neurons, self.n_inputs + 1), dtype=np.float32)
+        for neuron in range(self.n_neurons):
+            neurons[:, neuron] = self._lanes(neuron).reshape(-1, self.n_inputs + 1)[: self.n_columns]
+        return neurons
+
+    def fire(self, signals: Signals, share: Share = alone) -> Floats:
+        """The activity of each column, by sample."""
+        activity = np.empty((len(signals.starts) - 1, self.n_columns), dtype=np.float32)
+        share(lambda *part: kernels.fire(self.weights, signals, activity, *part), len(self.weights))
+        return activity
+
+    def learn(self, signals: Signals, lesson: Lesson, share: Share = alone) -> Floats:
+        """Learn from each sample in turn. Returns its activity from just before."""
+        activity = np.empty((len(lesson.targets), self.n_columns), dtype=np.float32)
+        share(lambda *part: kernels.learn(self.weights, signals, lesson, activity, *part), len(self.weights))
+        return activity
+
+    def wins(self, signals: Signals, credit: Floats, share: Share = alone) -> Floats:
+        """For each neuron, the sum of `credit[sample, column]` over the samples that drive it most."""
+        wins = np.zeros((self.n_columns, self.weights.shape[1] * TILE), dtype=np.float32)
+        share(lambda *part: kernels.count_wins(self.weights, signals, credit, wins, *part), len(self.weights))
+        return wins[:, : self.n_neurons]
+
+    def _lanes(self, neuron: int) -> Floats:
+        """A view of one neuron of every column, as [group][column][input]."""
+        tile, rank = divmod(neuron, TILE)
+        return self.weights[:, tile, :, rank * GROUP : (rank + 1) * GROUP].transpose(0, 2, 1)
+
+
+def _aligned_zeros(shape: tuple[int, ...]) -> Floats:
+    # A vector that straddles two cache lines takes twice as long to load.
+    spare = np.zeros(math.prod(shape) + 16, dtype=np.float32)
+    start = -spare.ctypes.data % 64 // 4
+    return spare[start : start + math.prod(shape)].reshape(shape)

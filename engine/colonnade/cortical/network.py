@@ -1,0 +1,37 @@
+"""A trained network, and how it answers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from colonnade.cortical.kernels import Floats, compress
+from colonnade.cortical.level import Level, Share, alone
+from colonnade.cortical.schemes import nearness
+from colonnade.cortical.senses import Senses
+from colonnade.inputs import Rows
+from colonnade.tensors import Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """`schemes[class, column]` says which columns of the top level should fire."""
+
+    senses: Senses
+    levels: list[Level]
+    schemes: Mask
+
+    def activity(self, rows: Rows, depth: int | None = None, share: Share = alone) -> Floats:
+        """The activity of the level at `depth`, by default the top one."""
+        activity = self.senses(rows)
+        for level in self.levels[:depth]:
+            activity = level.tiles.fire(compress(activity), share)
+        return activity
+
+    def scores(self, rows: Rows, share: Share = alone) -> NDArray[np.float64]:
+        return nearness(self.activity(rows, share=share), self._scheme_numbers)
+
+    @cached_property
+    def _scheme_numbers(self) -> NDArray[np.float64]:
+        return self.schemes.astype(np.float64)
