@@ -1,0 +1,171 @@
+"""Finds the table among a file's rows: below any title, with or without a header, above any totals."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import chain, starmap
+from statistics import median_low
+
+from colonnade import InputError
+from colonnade.errors import require
+from colonnade_service import limits
+from colonnade_service.readers import cells
+from colonnade_service.readers.sources import Row, Source
+from colonnade_service.readers.text import counted, listed, loose, shown, tidy
+
+LABEL_NAMES = ("label", "class", "target")
+
+_HEAD_ROWS, _HEAD_CELLS = 1000, 20_000
+_TOTALS = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|suma|gesamt|итого|合计|合計):?", re.I)
+_DEFAULT_NOTATIONS = {",": cells.POINT, ";": cells.Notation(",", False)}
+
+
+class Layout:
+    """The columns and data rows of a source. `expected` holds names that would mark a row as the header.
+
+    `width` counts the columns without any blank ones at the end, which rows may lack.
+    """
+
+    def __init__(self, source: Source, expected: Collection[str] = ()) -> None:
+        self.source, self.warnings = source, list(source.warnings)
+        self._rest = (row for row in source.rows if "".join(row[1]).strip())
+        head = self._read_head()
+        require(head, f"{source.name} is empty.")
+        start, self.has_header = (0, True) if source.starts_with_header else _find_start(head, expected)
+        if start:
+            self.warnings.append(f"Left out what stands above {source.unit} {head[start][0]}, as a title.")
+        self.head = head[start + self.has_header :]
+        require(self.head, f"{source.name} has a header but no data rows.")
+        if self.has_header:
+            self._header = head[start][1]
+            self.names = [tidy(name) for name in self._header]
+            self.width = _extent(self.names)
+            repeated = [name for name, count in Counter(self.names).items() if name and count > 1]
+            require(
+                not repeated,
+                f"In {source.name}, a column name is repeated: {listed(map(shown, repeated))}. "
+                "Give each column its own name.",
+            )
+        else:
+            width = Counter(len(row) for _, row in self.head).most_common(1)[0][0]
+            self._header, self.names = [], [positional_name(position) for position in range(width)]
+            self.width = max(_extent(row[:width]) for _, row in self.head)
+        self.notations = self._notations()
+
+    def place(self, line: int) -> str:
+        return f"{self.source.unit} {line}"
+
+    def rows(self) -> Iterator[Row]:
+        """The data rows, each as wide as the header. They can be read once."""
+        held: list[Row] = []  # totals and notes, unless more data follows them
+        for row in chain(self.head, self._rest):
+            if self._is_footer(row[1]):
+                held.append(row)
+            elif not self._is_noise(row[1]):
+                if held:
+                    yield from starmap(self._padded, held)
+                    held.clear()
+                yield row if len(row[1]) == len(self.names) else self._padded(*row)
+        if held:
+            self.warnings.append(f"Left out the totals or notes from {self.place(held[0][0])} on.")
+
+    def is_data(self, row: list[str]) -> bool:
+        return bool(_extent(row)) and not self._is_footer(row) and not self._is_noise(row)
+
+    def _is_noise(self, row: list[str]) -> bool:
+        """A comment, or the header again where files were joined."""
+        is_comment = row[0].startswith(("#", "```")) and (_extent(row) == 1 < self.width)
+        return is_comment or (self.has_header and row == self._header)
+
+    def _is_footer(self, row: list[str]) -> bool:
+        if len(row) - row.count("") >= self.width or self._is_noise(row):
+            return False
+        texts = [text.strip() for text in row if text.strip()]
+        is_note = len(texts) == 1 and (len(row) == 1 or " " in texts[0]) and not cells.readings(texts[0])
+        return is_note or bool(_TOTALS.fullmatch(texts[0]))
+
+    def _padded(self, line: int, row: list[str]) -> Row:
+        width = len(self.names)
+        if len(row) < self.width or _extent(row) > width:
+            hint = "A cell that holds the delimiter needs quotes." if len(row) > width else "Is it cut off?"
+            raise InputError(
+                f"In {self.source.name}, {self.place(line)} has {counted(len(row), 'cell')}, but the table "
+                f"has {counted(self.width, 'column')}. {hint}"
+            )
+        return line, row[:width] + [""] * (width - len(row))
+
+    def _read_head(self) -> list[Row]:
+        head: list[Row] = []
+        for row in self._rest:
+            limits.check(len(row[1]), limits.MAX_COLUMNS, f"columns in {self.source.name}")
+            head.append(row)
+            if len(head) >= max(10, min(_HEAD_ROWS, _HEAD_CELLS // len(row[1]))):
+                break
+        return head
+
+    def _notations(self) -> list[cells.Notation]:
+        """Each column's notation: as its own numbers show, or the file's, or as the delimiter suggests."""
+        rows = [row for _, row in self.head]
+        default = _DEFAULT_NOTATIONS.get(self.source.delimiter or "", cells.PROBABLY_POINT)
+        if default.decimal_mark == "." and not any("," in "".join(row) for row in rows):
+            return [default] * len(self.names)
+        if self.source.delimiter:
+            default = cells.notation_of(chain.from_iterable(rows), default)
+        return [cells.notation_of(_column(rows, position), default) for position in range(len(self.names))]
+
+
+def positional_name(position: int) -> str:
+    return f"column_{position + 1}"
+
+
+def _find_start(head: list[Row], expected: Collection[str]) -> tuple[int, bool]:
+    """The position of the table's first row, and whether that is a header."""
+    rows = [row for _, row in head]
+    filled = [sum(bool(text.strip()) for text in row) for row in rows]
+    usual = max(median_low(filled), median_low(filled[len(filled) // 2 :]))
+    wide = [i for i, count in enumerate(filled) if count >= usual or count > max(2, usual / 2)]
+    wide = [i for i in wide if not rows[i][0].startswith("# ")] or wide
+    names = {loose(name) for name in expected}
+    matches = {i: len(names.intersection(map(loose, rows[i]))) for i in wide[:5]} if names else {}
+    if any(matches.values()):
+        return max(matches, key=matches.__getitem__), True
+    if _is_header(rows[wide[0]], [rows[i] for i in wide[1:]]):
+        return wide[0], True
+    # Rows with many gaps are no title if the table has no header below them.
+    start = next((i for i in range(wide[0]) if filled[i] > 1 and not rows[i][0].startswith("# ")), wide[0])
+    return start, start < wide[0] and _is_header(rows[start], [rows[i] for i in wide])
+
+
+def _is_header(first: list[str], rows: list[list[str]]) -> bool:
+    """Whether `first` differs from the rows below it."""
+    names = [tidy(text) for text in first]
+    rows = [row for row in rows[:200] if row != first]
+    is_numbered = len(names) > 2 and names[:-1] == [str(position) for position in range(len(names) - 1)]
+    new_words = known_words = 0
+    for position, name in enumerate(names):
+        texts = [text for text in map(tidy, _column(rows, position)) if not cells.is_gap_among_numbers(text)]
+        if not texts or cells.is_gap_among_numbers(name):
+            continue
+        if sum(map(_is_value, texts)) > len(texts) / 2:
+            if not _is_value(name) and name not in texts:
+                return True
+        elif name in texts:
+            known_words += 1
+        elif len(set(texts)) <= len(texts) / 2 or name.lower() in LABEL_NAMES:
+            new_words += 1
+    if new_words or known_words:
+        return new_words > known_words
+    return is_numbered or not any(map(_is_value, names))
+
+
+def _is_value(text: str) -> bool:
+    return bool(cells.readings(text)) or cells.is_date(text)
+
+
+def _column(rows: list[list[str]], position: int) -> list[str]:
+    return [row[position] for row in rows if position < len(row)]
+
+
+def _extent(row: list[str]) -> int:
+    """The number of cells up to the last filled one."""
+    return next((count for count in range(len(row), 0, -1) if row[count - 1].strip()), 0)

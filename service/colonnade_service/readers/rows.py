@@ -1,0 +1,230 @@
+"""Reads rows for a trained model, from JSON or from a table file, matching columns by name."""
+
+import math
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from colonnade import InputError, Table, TableInput
+from colonnade.errors import require
+from colonnade_service import limits
+from colonnade_service.dataset import Dataset, as_names
+from colonnade_service.readers import cells
+from colonnade_service.readers.layout import Layout
+from colonnade_service.readers.sources import Source, open_table
+from colonnade_service.readers.text import counted, listed, loose, shown, tidy
+
+_TRUTH = {"true": 1.0, "false": 0.0}
+_ANSWERS = _TRUTH | {"yes": 1.0, "no": 0.0}
+_PLAIN_CSV_BYTES = 2**16
+
+
+class _Schema:
+    """A model's columns, prepared for look-ups."""
+
+    def __init__(self, model_input: TableInput) -> None:
+        self.columns = model_input.columns
+        self.names = [column.name for column in self.columns]
+        self.codes = [
+            None
+            if column.categories is None
+            else {name: float(i) for i, name in enumerate(column.categories)}
+            for column in self.columns
+        ]
+        self.is_numeric = all(codes is None for codes in self.codes)
+        self._meanings: dict[int, dict[str | float, float]] = {}
+
+    def code_by_meaning(self, position: int, text: str) -> float | None:
+        """The only category that means the same as `text`."""
+        if position not in self._meanings:
+            meanings = [_meaning(name) for name in self.codes[position] or ()]
+            counts = Counter(meanings)
+            self._meanings[position] = {key: code for code, key in enumerate(meanings) if counts[key] == 1}
+        return self._meanings[position].get(_meaning(text))
+
+    def find(self, given: Sequence[str], where: str) -> list[int]:
+        """The position of each of the model's columns among the `given` names."""
+        found = {name: position for position, name in enumerate(given)}
+        if absent := [name for name in self.names if name not in found]:
+            spare = defaultdict(list)
+            for name in found.keys() - set(self.names):
+                spare[loose(name)].append(found[name])
+            found |= {name: spare.pop(loose(name))[0] for name in absent if len(spare[loose(name)]) == 1}
+            missing = [shown(name) for name in absent if name not in found]
+            require(not missing, f"These columns are missing from {where}: {listed(missing, 30)}.")
+        return [found[name] for name in self.names]
+
+
+_schema_of = lru_cache(maxsize=64)(_Schema)
+
+
+def read_json_rows(rows: Sequence[Any], model_input: TableInput) -> tuple[Table, list[str]]:
+    """Rows that are objects, or lists in training order. Returns warnings too."""
+    require(isinstance(rows, list | tuple), "rows must be a list of objects, or of lists in training order.")
+    require(rows, "The request holds no rows.")
+    limits.check(len(rows), limits.MAX_ITEMS, "rows in the request")
+    schema = _schema_of(model_input)
+    ordered = ((number, _in_order(row, number, schema)) for number, row in enumerate(rows, 1))
+    return _convert(ordered, schema, [cells.PROBABLY_POINT] * len(schema.names), "In row")
+
+
+def read_table_rows(data: bytes, model_input: TableInput) -> tuple[Table, list[str]]:
+    """The rows of a CSV, TSV, XLSX or Parquet file. Returns warnings too."""
+    schema = _schema_of(model_input)
+    if table := _read_plain_csv(data, schema):
+        return table, []
+    source = open_table(data, "The table", limits.MAX_REQUEST_CELLS)
+    dataset = read_rows_for(source, model_input, limits.MAX_ITEMS)
+    assert isinstance(dataset.samples, Table)
+    return dataset.samples, dataset.warnings
+
+
+def read_rows_for(source: Source, model_input: TableInput, max_rows: int) -> Dataset:
+    schema = _schema_of(model_input)
+    layout = Layout(source, schema.names)
+    positions = _positions(layout, schema)
+    lines: list[int] = []
+
+    def ordered() -> Iterable[tuple[int, list[str]]]:
+        for line, row in layout.rows():
+            lines.append(line)
+            if len(lines) > max_rows:
+                raise limits.LimitError(f"Too many rows: the limit is {max_rows:,}.")
+            yield line, [row[position] for position in positions]
+
+    notations = [layout.notations[position] for position in positions]
+    table, warnings = _convert(ordered(), schema, notations, f"In {source.unit}")
+    require(lines, f"{source.name} has no data rows.")
+    return Dataset(table, as_names(list(map(layout.place, lines))), warnings=layout.warnings + warnings)
+
+
+def _read_plain_csv(data: bytes, schema: _Schema) -> Table | None:
+    """A short cut for what programs send: ASCII, commas, a header with exact names, no quotes, no gaps."""
+    if len(data) > _PLAIN_CSV_BYTES or not data.isascii() or b'"' in data:
+        return None
+    rows = [line.split(",") for line in data.decode().splitlines()]
+    header = rows[0] if rows else []
+    names = set(header)
+    if (
+        not 1 < len(rows) <= limits.MAX_ITEMS
+        or len(names) < len(header)
+        or not names.issuperset(schema.names)
+    ):
+        return None
+    if any(len(row) != len(header) or not all(map(str.strip, row)) for row in rows):
+        return None
+    positions = schema.find(header, "")
+    with suppress(InputError):
+        ordered = ((0, [row[position] for position in positions]) for row in rows[1:])
+        table, warnings = _convert(ordered, schema, [cells.POINT] * len(positions), "")
+        return None if warnings or header in rows[1:] else table
+    return None
+
+
+def _positions(layout: Layout, schema: _Schema) -> list[int]:
+    """Where the model's columns are in the file."""
+    if layout.has_header:
+        return schema.find(layout.names, "the header")
+    width = layout.width
+    if width == len(schema.names):
+        if schema.names != layout.names[:width]:
+            layout.warnings.append("The table has no header, so its columns are taken in training order.")
+        return list(range(width))
+    # A model trained without a header takes that file's layout too, label and all.
+    require(
+        schema.names[-1] in layout.names[:width][-2:],
+        f"The table has no header and {counted(width, 'column')}, but the model takes "
+        f"{counted(len(schema.names), 'column')}: {listed(map(shown, schema.names), 30)}.",
+    )
+    return schema.find(layout.names, "the table")
+
+
+def _in_order(row: Any, number: int, schema: _Schema) -> Sequence[Any]:
+    if isinstance(row, dict):
+        try:
+            return [row[name] for name in schema.names]
+        except KeyError:
+            given = list(row.values())
+            return [given[position] for position in schema.find(list(row), f"row {number}")]
+    if not isinstance(row, list | tuple) or len(row) != len(schema.names):
+        raise InputError(
+            f"Row {number} must be an object, or a list of {counted(len(schema.names), 'value')} in this "
+            f"order: {listed(map(shown, schema.names), 30)}."
+        )
+    return row
+
+
+def _convert(
+    rows: Iterable[tuple[int, Sequence[Any]]], schema: _Schema, notations: list[cells.Notation], place: str
+) -> tuple[Table, list[str]]:
+    values = array("d")
+    unseen: defaultdict[int, dict[str, None]] = defaultdict(dict)
+    is_plain = schema.is_numeric and all(notation.decimal_mark == "." for notation in notations)
+    for number, row in rows:
+        if is_plain and (numbers := _plain_numbers(row)):
+            values.extend(numbers)
+            continue
+        for position, (cell, codes) in enumerate(zip(row, schema.codes, strict=True)):
+            try:
+                if codes is None:
+                    values.append(_number(cell, notations[position]))
+                else:
+                    values.append(_category(cell, position, schema, unseen))
+            except InputError as error:
+                column = shown(schema.names[position])
+                raise InputError(f"{place} {number}, column {column}: {shown(cell)} {error}") from None
+    warnings = [
+        f"The column {shown(schema.names[position])} has categories that training never saw, which count "
+        f"as gaps: {listed(map(shown, texts))}."
+        for position, texts in unseen.items()
+    ]
+    return Table(schema.columns, np.frombuffer(values).reshape(-1, len(schema.names))), warnings
+
+
+def _plain_numbers(row: Sequence[Any]) -> list[float] | None:
+    try:
+        numbers = list(map(float, row))
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return numbers if math.isfinite(sum(numbers)) else None
+
+
+def _number(cell: Any, notation: cells.Notation) -> float:
+    if cell is None:
+        return math.nan
+    if (notation.decimal_mark == "." or not isinstance(cell, str)) and (numbers := _plain_numbers((cell,))):
+        return numbers[0]
+    text = _text(cell)
+    number = _TRUTH.get(text.lower(), cells.number(text, notation))
+    if number is None:
+        raise InputError("is not a number.")
+    return number
+
+
+def _category(cell: Any, position: int, schema: _Schema, unseen: defaultdict[int, dict[str, None]]) -> float:
+    codes = schema.codes[position] or {}
+    if isinstance(cell, str) and cell in codes:
+        return codes[cell]
+    text = _text(cell)
+    if text in codes or cells.is_gap(text):
+        return codes.get(text, math.nan)
+    code = schema.code_by_meaning(position, text)
+    if code is None:
+        unseen[position][text] = None
+    return math.nan if code is None else code
+
+
+def _text(cell: Any) -> str:
+    require(not isinstance(cell, list | dict), "is not a single value.")
+    return "" if cell is None else tidy(str(cell))
+
+
+def _meaning(text: str) -> str | float:
+    """The same for 7, "7.0" and "007", for true, "TRUE" and "yes", and for "Dry" and "dry"."""
+    text = loose(text)
+    return _ANSWERS.get(text, cells.readings(text).get(".", text))

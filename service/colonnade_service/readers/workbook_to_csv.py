@@ -1,0 +1,54 @@
+"""Prints a workbook's data sheet as CSV, one line per row: `workbook_to_csv.py MAX_CELLS MAX_BYTES < FILE`.
+
+It runs as a process of its own, because calamine allocates a sheet's whole rectangle and aborts when
+it cannot: two cells in opposite corners would end the server.
+"""
+
+import csv
+import io
+import re
+import sys
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+
+def cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        # A fourth decimal says that the point does not group thousands.
+        return text + "0" if text[-4:-3] == "." and abs(cell) < 1000 and "e" not in text else text
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    return re.sub("[\r\n]", " ", str(cell))
+
+
+def main(max_cells: int, max_bytes: int) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        resource.setrlimit(resource.RLIMIT_DATA, (max_bytes if hard < 0 else min(max_bytes, hard), hard))
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
+    sheets = [
+        workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
+        for sheet in workbook.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    sizes = {sheet: sheet.height * sheet.width for sheet in sheets if sheet.height}
+    if not sizes:
+        return
+    # The first that is not just a cover page or notes.
+    sheet = next(sheet for sheet, size in sizes.items() if size >= max(sizes.values()) / 4)
+    if sizes[sheet] > max_cells:
+        raise MemoryError
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerows(map(cell_text, row) for row in sheet.iter_rows())
+    if len(sizes) > 1:
+        print(f'Read only the sheet "{sheet.name}", of {len(sizes)} sheets with content.', file=sys.stderr)
+
+
+if __name__ == "__main__":
+    try:
+        main(*map(int, sys.argv[1:]))
+    except Exception as error:
+        sys.exit(str(error) or type(error).__name__)
