@@ -1,6 +1,7 @@
 """Cortically inspired classifiers and encoders, as scikit-learn estimators."""
 
 from colonnade.algorithms import ALGORITHMS, algorithm_of
+from colonnade.asp import ASPClassifier, SpatialPooler
 from colonnade.belief import RBM, DBNClassifier
 from colonnade.connectivity import Connectivity
 from colonnade.cortical import CorticalClassifier
@@ -17,6 +18,7 @@ from colonnade.table import Column, Table
 __all__ = [
     "ALGORITHMS",
     "RBM",
+    "ASPClassifier",
     "Classifier",
     "Column",
     "Connectivity",
@@ -28,6 +30,7 @@ __all__ = [
     "InputError",
     "Metrics",
     "Progress",
+    "SpatialPooler",
     "Table",
     "TableInput",
     "TrainingError",

@@ -1,11 +1,14 @@
 """The algorithms, by the names that jobs and model files use."""
 
+from colonnade.asp import ASPClassifier, SpatialPooler
 from colonnade.belief import RBM, DBNClassifier
 from colonnade.cortical import CorticalClassifier
 from colonnade.errors import InputError
 from colonnade.estimator import Estimator
 
 ALGORITHMS: dict[str, type[Estimator]] = {
+    "asp": ASPClassifier,
+    "pooler": SpatialPooler,
     "ca": CorticalClassifier,
     "dbn": DBNClassifier,
     "rbm": RBM,

@@ -6,7 +6,7 @@ model file.
 """
 
 from dataclasses import dataclass, field, fields
-from functools import cache
+from functools import cache, cached_property
 from numbers import Integral
 from typing import Any, ClassVar, Self, dataclass_transform, get_type_hints
 
@@ -106,6 +106,9 @@ class Estimator(_DeclaredByFields):
             input.kind in self.input_kinds,
             f"{type(self).__name__} takes uint8 images of shape (n, height, width[, channels]), not a table.",
         )
+        for name in list(vars(self)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(self, name)  # it belongs to an earlier fit
         self.input_, self.curve_ = input, []
         seed = self.random_state
         if not isinstance(seed, Integral):

@@ -92,8 +92,8 @@ def _plan(samples: Samples, targets: Positions, splits: NDArray[np.str_], rng: n
         unseen = held[~np.isin(groups[held], groups[training])]
         if len(unseen) < len(held):
             warnings.append(
-                f"{len(held) - len(unseen)} of the {len(held)} {name} samples also occur in the training data, "
-                "and are left out of the metrics."
+                f"{len(held) - len(unseen)} of the {len(held)} {name} samples also occur in the training "
+                "data, and are left out of the metrics."
             )
         if len(unseen) and len(training):
             return _Plan(name, [(training, unseen)], warnings)

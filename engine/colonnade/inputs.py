@@ -191,7 +191,7 @@ def as_images(samples: Any) -> Images:
 
 
 def _has_names(samples: Any) -> bool:
-    return hasattr(samples, "columns") or isinstance(samples, dict)
+    return hasattr(samples, "columns") or type(samples) is dict
 
 
 def _as_table(samples: Any) -> Table:

@@ -14,11 +14,13 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 # Serial kernels that release the GIL run on ordinary threads, which is safe around forks.
-kernel = numba.njit(nogil=True, cache=True, error_model="numpy")
-inlined = numba.njit(nogil=True, error_model="numpy", forceinline=True)
+kernel: Any = numba.njit(nogil=True, cache=True, error_model="numpy")
+inlined: Any = numba.njit(nogil=True, error_model="numpy", forceinline=True)
+# An intrinsic is called without its first argument, which its own type hints do not say.
+intrinsic: Any = numba.extending.intrinsic
 
 _I32 = ir.IntType(32)
 
@@ -88,6 +90,19 @@ def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
     return types.none(array, types.intp, lanes), generate
 
 
+@intrinsic
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Start fetching the cache line of an element that is needed soon."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, array, args[0], args[1], Lanes(array.dtype, 1))
+        hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), _I32(0), _I32(2), _I32(1)])
+
+    return types.none(array, types.intp), generate
+
+
 @intrinsic(prefer_literal=True)
 def full(typing: Any, value: Any, width: Any) -> Any:
     """A vector of the value's type, as in `full(np.uint16(0), 32)`."""
@@ -113,21 +128,39 @@ def convert(typing: Any, lanes: Any, dtype: Any) -> Any:
     return result(lanes, dtype), generate
 
 
+def _fold(builder: Any, vector: Any) -> Any:
+    half = vector.type.count // 2
+    low, high = _shuffle(builder, vector, range(half)), _shuffle(builder, vector, range(half, 2 * half))
+    return builder.fadd(low, high) if _is_float(vector) else builder.add(low, high)
+
+
+@intrinsic
+def fold(typing: Any, lanes: Any) -> Any:
+    """The first half of the lanes plus the second."""
+    return Lanes(lanes.dtype, lanes.width // 2)(lanes), lambda context, builder, _, args: _fold(
+        builder, args[0]
+    )
+
+
 @intrinsic
 def total(typing: Any, lanes: Any) -> Any:
-    """The sum of a power of two of float lanes, in the same order on every CPU."""
+    """The sum of a power of two of lanes, in the same order on every CPU."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector, half = args[0], lanes.width // 2
-        while half:
-            low, high = (
-                _shuffle(builder, vector, range(half)),
-                _shuffle(builder, vector, range(half, 2 * half)),
-            )
-            vector, half = builder.fadd(low, high), half // 2
+        vector = args[0]
+        while vector.type.count > 1:
+            vector = _fold(builder, vector)
         return builder.extract_element(vector, _I32(0))
 
     return lanes.dtype(lanes), generate
+
+
+@intrinsic
+def choose(typing: Any, mask: Any, if_set: Any, if_clear: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.icmp_signed("!=", args[0], ir.Constant(args[0].type, None)), *args[1:])
+
+    return if_set(mask, if_set, if_clear), generate
 
 
 def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -150,7 +183,7 @@ def _is_float(vector: Any) -> bool:
 def _above(builder: Any, a: Any, b: Any) -> Any:
     if _is_float(a):
         return builder.fcmp_ordered(">", a, b)
-    return builder.icmp_unsigned(">", a, b)
+    return builder.icmp_signed(">", a, b)
 
 
 def _scale(builder: Any, a: Any, b: Any) -> Any:
@@ -159,7 +192,7 @@ def _scale(builder: Any, a: Any, b: Any) -> Any:
     return builder.trunc(builder.lshr(product, ir.Constant(wide, [16] * wide.count)), a.type)
 
 
-# Comparisons take integer lanes as unsigned.
+# Comparisons read integer lanes as signed, which more CPUs do in one step: keep uint16 below 32768.
 maximum = _lanewise(lambda builder, a, b: builder.select(_above(builder, a, b), a, b))
 minimum = _lanewise(lambda builder, a, b: builder.select(_above(builder, b, a), a, b))
 #: max(a − b, 0), for unsigned integers.

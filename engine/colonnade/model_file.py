@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
-from functools import cache
 from numbers import Integral
 from os import PathLike
 from typing import Any, get_type_hints
@@ -59,7 +58,8 @@ def load(path: FilePath) -> Any:
         model = estimator_class(**dict(params), random_state=header.seed)
         tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
         state = _state_schema(estimator_class).model_validate_json(json.dumps(header.state), context=tensors)
-        vars(model).update(dict(state))
+        for name, value in state:
+            setattr(model, name, value)
         model.check_state()
         model.transform(model.input_.blank())
         if isinstance(model, Classifier):
@@ -90,7 +90,6 @@ def _opened(path: FilePath) -> Iterator[tuple[Any, _Header]]:
         raise InputError(f"This is not a usable model file: {str(error).rstrip('.')}.") from None
 
 
-@cache
 def _state_schema(estimator_class: type[Estimator]) -> type[BaseModel]:
     hints = get_type_hints(estimator_class, include_extras=True)
     learned: dict[str, Any] = {f.name: (hints[f.name], ...) for f in fields(estimator_class) if not f.init}

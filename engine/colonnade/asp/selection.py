@@ -1,0 +1,75 @@
+"""Fits the SVM, choosing C on validation data and calibrating it there."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from colonnade.asp.svm import Solution, Solver
+from colonnade.calibration import Calibration
+from colonnade.splits import Positions, Split, folds
+
+# C × the number of features. The search starts from the usual value and moves while that helps.
+USUAL_STRENGTH = 4.0
+_STEP = 2.5
+MOST_STEPS = 4
+# A stronger fit takes longer, so it must lower the log loss by this share.
+_LEAST_GAIN = 0.01
+SEARCH_TOLERANCE = 0.03
+FINAL_TOLERANCE = 0.005
+_ENOUGH_HELD_OUT = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One C, fitted on each split's training side and scored on the other."""
+
+    C: float
+    solutions: list[Solution]
+    calibration: Calibration
+    loss: float
+    accuracy: float
+
+
+def validation_splits(targets: Positions, groups: Positions, rng: np.random.Generator) -> list[Split]:
+    """Cross-validation for small sets, and fewer folds as they grow."""
+    n_folds = int(np.clip(len(targets) // _ENOUGH_HELD_OUT, 4, 10))
+    splits = folds(targets, groups, n_folds, rng)
+    return splits[: math.ceil(_ENOUGH_HELD_OUT * n_folds / len(targets))]
+
+
+def try_C(solver: Solver, splits: Sequence[Split], C: float, start: Trial | None = None) -> Trial:
+    if not splits:  # every class has one distinct sample
+        return Trial(C, [], Calibration(1.0, np.zeros(solver.n_classes)), loss=0, accuracy=0)
+    solutions = [
+        solver.solve(training, C, SEARCH_TOLERANCE, start.solutions[fold] if start else None)
+        for fold, (training, _) in enumerate(splits)
+    ]
+    scores = np.vstack(
+        [fit.scores(solver.features, held) for fit, (_, held) in zip(solutions, splits, strict=True)]
+    )
+    targets = solver.targets[np.concatenate([held for _, held in splits])]
+    calibration = Calibration.fit(scores, targets)
+    accuracy = float((calibration.probabilities(scores).argmax(axis=1) == targets).mean())
+    return Trial(C, solutions, calibration, calibration.log_loss(scores, targets), accuracy)
+
+
+def usual_C(solver: Solver) -> float:
+    return USUAL_STRENGTH / solver.features.shape[1]
+
+
+def search_C(solver: Solver, splits: Sequence[Split], on_trial: Callable[[Trial], None]) -> Trial:
+    """The C with the lowest calibrated log loss, which is steadier than accuracy."""
+    best = first = try_C(solver, splits, usual_C(solver))
+    on_trial(best)
+    for factor in (_STEP, 1 / _STEP):
+        for _ in range(MOST_STEPS):
+            trial = try_C(solver, splits, best.C * factor, best)
+            on_trial(trial)
+            if trial.loss >= best.loss * (1 - _LEAST_GAIN * (factor > 1)):
+                break
+            best = trial
+        if best is not first:
+            break
+    return best

@@ -1,0 +1,165 @@
+import os
+import subprocess
+import sys
+
+import joblib
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits, load_wine
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.utils.estimator_checks import check_estimator
+
+from colonnade import ASPClassifier, InputError, Progress, SpatialPooler, load, save
+
+DIGITS = load_digits()
+IMAGES, LABELS = (DIGITS.images * 15).astype(np.uint8), DIGITS.target
+SMALL = {"n_columns": 200, "n_patches": 4000, "max_passes": 10, "random_state": 0}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return ASPClassifier(**SMALL, mirror=True).fit(IMAGES[:1000], LABELS[:1000])
+
+
+def nearest_neighbour_accuracy(codes, labels):
+    return cross_val_score(KNeighborsClassifier(1, metric="cosine"), codes, labels, cv=3).mean()
+
+
+def test_defaults_classify_digits_with_honest_probabilities():
+    order = np.random.default_rng(0).permutation(len(IMAGES))
+    training, held = order[:300], order[300:]
+    model = ASPClassifier(random_state=0).fit(IMAGES[training], LABELS[training])
+    accuracy = model.score(IMAGES[held], LABELS[held])
+    assert accuracy > 0.96
+    assert model.predict_proba(IMAGES[held]).max(axis=1).mean() == pytest.approx(accuracy, abs=0.02)
+
+
+@pytest.mark.parametrize("side_matters", [True, False])
+def test_validation_data_decides_on_mirroring(side_matters):
+    images, labels = IMAGES[:200].copy(), LABELS[:200]
+    flipped = np.random.default_rng(0).random(200) < 0.5
+    images[flipped] = images[flipped, :, ::-1]
+    model = ASPClassifier(**SMALL).fit(images, flipped if side_matters else labels)
+    assert model.mirror_ is not side_matters
+
+
+def test_thread_count_does_not_change_the_model(model):
+    alone = ASPClassifier(**SMALL, mirror=True, n_jobs=1).fit(IMAGES[:1000], LABELS[:1000])
+    many = ASPClassifier(**SMALL, mirror=True, n_jobs=5).fit(IMAGES[:1000], LABELS[:1000])
+    for other in (alone, many):
+        np.testing.assert_array_equal(other.predict_proba(IMAGES[-50:]), model.predict_proba(IMAGES[-50:]))
+
+
+def test_an_image_gets_the_same_answer_everywhere(model, tmp_path):
+    expected = model.predict_proba(IMAGES[-70:])
+    np.testing.assert_array_equal(model.predict_proba(IMAGES[-1:]), expected[-1:])
+    save(model, tmp_path / "model.safetensors")
+    joblib.dump(model, tmp_path / "model.joblib")
+    for copy in (load(tmp_path / "model.safetensors"), joblib.load(tmp_path / "model.joblib")):
+        np.testing.assert_array_equal(copy.predict_proba(IMAGES[-70:]), expected)
+
+
+def test_a_cpu_without_vector_extensions_gives_the_same_answers(model, tmp_path):
+    save(model, tmp_path / "model.safetensors")
+    np.save(tmp_path / "images.npy", IMAGES[-20:])
+    script = (
+        "import colonnade, numpy as np\n"
+        "np.save('answers.npy', colonnade.load('model.safetensors').predict_proba(np.load('images.npy')))"
+    )
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
+    np.testing.assert_allclose(
+        np.load(tmp_path / "answers.npy"), model.predict_proba(IMAGES[-20:]), atol=0.01
+    )
+
+
+def test_refitting_forgets_the_earlier_fit():
+    model = ASPClassifier(**SMALL).fit(np.tile(IMAGES[:30], (1, 6, 6)), LABELS[:30])
+    fresh = ASPClassifier(**SMALL).fit(IMAGES[30:60], LABELS[30:60])
+    np.testing.assert_array_equal(model.fit(IMAGES[30:60], LABELS[30:60]).weights_, fresh.weights_)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 40, 3), (9, 7, 4)])
+def test_one_flat_picture_per_class_is_enough(shape):
+    images = np.stack([np.full(shape, level, dtype=np.uint8) for level in (20, 230)])
+    assert ASPClassifier(**SMALL).fit(images, ["dark", "light"]).predict(images).tolist() == ["dark", "light"]
+
+
+def test_the_papers_options_learn():
+    options = {
+        "patch_size": 6,
+        "whiten": False,
+        "inhibition": "local",
+        "min_overlap": True,
+        "distance_bias": 1,
+    }
+    model = ASPClassifier(**SMALL, **options, grid=2, pooling="box").fit(IMAGES[:1000], LABELS[:1000])
+    assert model.score(IMAGES[1000:], LABELS[1000:]) > 0.88
+
+
+def test_codes_are_sparse_and_overlap_for_similar_images(model):
+    codes = model.encode(IMAGES)
+    assert codes.shape == (len(IMAGES), 1800)
+    assert set(np.diff(codes.indptr)) == {90}
+    assert nearest_neighbour_accuracy(codes, LABELS) > 0.88
+    np.testing.assert_array_equal(model.encode(IMAGES[:3], "dense").toarray(), model.transform(IMAGES[:3]))
+    winners = (model.encode(IMAGES[:3], "patches").toarray().reshape(3, 25, 200) > 0).sum(axis=2)
+    assert np.median(winners) == winners.max() == 20
+
+
+def test_connectivity_counts_synapses_per_matrix(model):
+    report = model.connectivity()
+    assert [layer["name"] for layer in report["layers"]] == ["grey ON", "grey OFF"]
+    connected = model.columns_.connected
+    assert [layer["connected"] for layer in report["layers"]] == [
+        connected[:, :16].sum(),
+        connected[:, 16:].sum(),
+    ]
+    assert report["overcompleteness"] == 200 / 32
+    assert np.mean(report["activity"]) == pytest.approx(0.1, abs=0.005)
+
+
+def test_progress_only_moves_forward():
+    fractions = []
+    progress = Progress(on_advance=lambda stage, fraction: fractions.append(fraction))
+    ASPClassifier(**SMALL).fit(IMAGES[:100], LABELS[:100], progress)
+    assert fractions == sorted(fractions)
+    assert 0.9 < fractions[-1] <= 1
+
+
+@pytest.mark.parametrize(
+    ("params", "images", "cause"),
+    [
+        ({"patch_size": 9}, IMAGES, "patch_size 9"),
+        ({"n_columns": 0}, IMAGES, "n_columns"),
+        ({}, IMAGES / 255, "uint8"),
+        ({}, DIGITS.data, "not a table"),
+    ],
+)
+def test_bad_input_names_the_cause(params, images, cause):
+    with pytest.raises(InputError, match=cause):
+        ASPClassifier(**params).fit(images, LABELS)
+
+
+def test_images_of_another_size_are_refused(model):
+    with pytest.raises(InputError, match=r"\(8, 8, 1\)"):
+        model.predict(np.zeros((1, 9, 9), dtype=np.uint8))
+
+
+def test_grid_search_takes_images():
+    search = GridSearchCV(ASPClassifier(**SMALL), {"grid": [1, 2]}, cv=2).fit(IMAGES[:100], LABELS[:100])
+    assert search.best_score_ > 0.8
+
+
+def test_pooler_passes_scikit_learns_checks():
+    check_estimator(SpatialPooler(n_columns=40, max_passes=3), on_skip=None)
+
+
+@pytest.mark.parametrize(("samples", "labels"), [load_wine(return_X_y=True), (IMAGES, LABELS)])
+def test_pooler_converges_to_codes_that_keep_neighbours(samples, labels):
+    pooler = SpatialPooler(n_columns=400, max_passes=1000, random_state=0).fit(samples[:200])
+    codes = pooler.encode(samples)
+    assert pooler.converged_
+    assert np.diff(codes.indptr).max() == 40
+    assert nearest_neighbour_accuracy(codes, labels) > 0.88

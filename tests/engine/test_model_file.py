@@ -1,0 +1,76 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import save_file
+from sklearn.datasets import load_digits
+
+from colonnade import ALGORITHMS, InputError, draw_connectivity, load, read_notes, save
+
+DIGITS = load_digits()
+IMAGES, LABELS = (DIGITS.images[:100] * 15).astype(np.uint8), DIGITS.target[:100].astype(str)
+SMALL = {"n_columns": 30, "max_passes": 2, "architecture": [12, 12], "n_components": 8, "random_state": 0}
+
+
+@pytest.fixture(scope="module", params=ALGORITHMS)
+def saved(request, tmp_path_factory):
+    model = ALGORITHMS[request.param]()
+    model.set_params(**{name: value for name, value in SMALL.items() if name in model.get_params()})
+    path = tmp_path_factory.mktemp("models") / "model.safetensors"
+    save(model.fit(IMAGES, LABELS), path, notes={"source": "digits"})
+    return model, path
+
+
+def contents(path):
+    with safe_open(path, "numpy") as file:
+        return {key: file.get_tensor(key) for key in file.keys()}, file.metadata()  # noqa: SIM118
+
+
+def test_a_model_comes_back_whole(saved):
+    model, path = saved
+    copy = load(path)
+    assert copy.get_params() == model.get_params()
+    assert (copy.curve_, copy.connectivity()) == (model.curve_, model.connectivity())
+    np.testing.assert_array_equal(copy.transform(IMAGES), model.transform(IMAGES))
+    assert read_notes(path) == {"source": "digits"}
+
+
+def test_connectivity_is_json_and_a_picture(saved):
+    report = json.loads(json.dumps(saved[0].connectivity(), allow_nan=False))
+    assert 0 < report["connectivity"] <= 1
+    assert draw_connectivity(report).startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda tensor: tensor[:-1],
+        lambda tensor: tensor.astype(np.float16),
+        lambda tensor: np.full_like(
+            tensor, np.nan if tensor.dtype.kind == "f" else 2**30 * (tensor.itemsize > 1)
+        ),
+    ],
+)
+def test_damage_to_any_tensor_is_refused(saved, damage, tmp_path):
+    tensors, metadata = contents(saved[1])
+    for key, tensor in tensors.items():
+        with np.errstate(over="ignore"):
+            save_file({**tensors, key: np.ascontiguousarray(damage(tensor))}, tmp_path / "bad", metadata)
+        with pytest.raises(InputError, match="model file"):
+            load(tmp_path / "bad")
+
+
+def test_a_newer_format_is_refused(saved, tmp_path):
+    tensors, metadata = contents(saved[1])
+    save_file(tensors, tmp_path / "newer", {**metadata, "colonnade_format": "999"})
+    with pytest.raises(InputError, match="newer Colonnade"):
+        load(tmp_path / "newer")
+
+
+def test_other_files_are_refused(saved, tmp_path):
+    for content in (b"", pickle.dumps(saved[0]), saved[1].read_bytes()[:-5]):
+        (tmp_path / "other").write_bytes(content)
+        with pytest.raises(InputError, match="not a usable model file"):
+            load(tmp_path / "other")
