@@ -1,0 +1,141 @@
+"""Reads request bodies, within the limits."""
+
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from tempfile import SpooledTemporaryFile
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from pydantic_core import from_json
+from starlette.datastructures import MutableHeaders, UploadFile
+from starlette.types import Message
+
+from colonnade_service import limits
+from colonnade_service.errors import BadRequest, Invalid, Overloaded, TooLarge, WrongMediaType
+from colonnade_service.limits import MIB
+
+MULTIPART = "multipart/form-data"
+BINARY = {"type": "string", "format": "binary"}
+FILE_FORM = {"schema": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}}
+
+_MAX_COMMAND_BYTES = MIB
+
+
+class Admission:
+    """Bounds the predictions in flight. Each counts as one, and as one more per MiB of its body."""
+
+    def __init__(self, max_requests: int) -> None:
+        self._limit, self._load = max_requests * MIB, 0
+
+    @contextmanager
+    def admit(self) -> Iterator[Callable[[int], None]]:
+        """Yields the function to call with the size of each piece of the body."""
+        own = 0
+
+        def charge(size: int) -> None:
+            nonlocal own
+            if self._load + size > self._limit and self._load > own:
+                raise Overloaded("The server has too many predictions in flight. Try again shortly.")
+            own += size
+            self._load += size
+
+        try:
+            charge(MIB)
+            yield charge
+        finally:
+            self._load -= own
+
+
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def limited(request: Request, limit: int, on_piece: Callable[[int], None] = lambda size: None) -> Request:
+    """The same request, whose body is refused as soon as it is known to pass `limit`."""
+    received = 0
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        size = len(message.get("body", b""))
+        received += size
+        _check_size(received, limit)
+        on_piece(size)
+        return message
+
+    _check_size(int(request.headers.get("content-length", 0)), limit)
+    return Request(request.scope, receive)
+
+
+@asynccontextmanager
+async def uploaded_file(request: Request, limit: int, allow_raw: bool = False) -> AsyncIterator[UploadFile]:
+    """The form field `file`, or else the whole body, in a temporary file."""
+    expected = "Send one file as the multipart field 'file', as curl -F file=@PATH does."
+    request = limited(request, limit)
+    if media_type(request) == MULTIPART:
+        async with request.form(max_fields=16) as form:
+            files = form.getlist("file")
+            if len(files) != 1 or isinstance(files[0], str):
+                raise Invalid(expected)
+            # An ignored `label` would train on the wrong column.
+            if others := sorted(set(form) - {"file"}):
+                raise Invalid(f"Options go in the query string, not in the form: {', '.join(others)[:200]}.")
+            yield files[0]
+    elif allow_raw:
+        with SpooledTemporaryFile(MIB) as file:
+            upload = UploadFile(file)  # type: ignore[arg-type]
+            async for piece in request.stream():
+                await upload.write(piece)
+            await upload.seek(0)
+            yield upload
+    else:
+        raise WrongMediaType(f"Expected a {MULTIPART} body. {expected}")
+
+
+def parse_json(body: bytes) -> Any:
+    """Takes NaN too, which is how Python and pandas write a gap."""
+    try:
+        value = from_json(body.decode(json.detect_encoding(body)), allow_inf_nan=True)
+    except UnicodeDecodeError:
+        raise WrongMediaType(
+            "Expected a JSON body, but this is binary data or text that is not UTF-8."
+        ) from None
+    except ValueError as error:
+        if "recursion limit" in str(error):
+            raise _too_deep() from None
+        raise BadRequest(f"Expected a JSON body, but this is not valid JSON: {error}.") from None
+    if body.count(b"[") + body.count(b"{") > limits.MAX_JSON_DEPTH:
+        nested = [value] if isinstance(value, dict | list) else []
+        for _ in range(limits.MAX_JSON_DEPTH):
+            members = (outer.values() if isinstance(outer, dict) else outer for outer in nested)
+            nested = [inner for group in members for inner in group if type(inner) in (dict, list)]
+        if nested:
+            raise _too_deep()
+    return value
+
+
+class JsonRoute(APIRoute):
+    """Limits a declared JSON body, and takes it under any content type, such as that of `curl -d`."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+
+        async def handle_json(request: Request) -> Response:
+            if self.body_field:
+                MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+                request = limited(request, _MAX_COMMAND_BYTES)
+                parse_json(await request.body())
+            return await handle(request)
+
+        return handle_json
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLarge(f"The body is larger than this route's limit of {limit // MIB:,} MiB.")
+
+
+def _too_deep() -> Invalid:
+    return Invalid(f"The JSON is nested too deeply: the depth limit is {limits.MAX_JSON_DEPTH}.")

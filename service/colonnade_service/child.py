@@ -1,0 +1,132 @@
+"""The process that does one task's work, so that it can be killed and can crash without harm."""
+
+import logging
+import math
+import multiprocessing
+import os
+import shutil
+import signal
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing import forkserver
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+from colonnade import CurvePoint, Progress, TrainingError
+from colonnade_service import logs
+from colonnade_service.database import Json, Task
+from colonnade_service.errors import explain
+from colonnade_service.processes import when_parent_dies
+from colonnade_service.settings import Settings
+from colonnade_service.work import WORK
+
+log = logging.getLogger(__name__)
+
+_NICENESS = 10  # predictions come first
+
+
+@dataclass(frozen=True)
+class Succeeded:
+    result: Json
+
+
+@dataclass(frozen=True)
+class Failed:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Crashed:
+    pass
+
+
+Outcome = Succeeded | Failed | Crashed
+
+
+def preload() -> None:
+    """Children are forked from a process that has done the slow imports and has started no thread."""
+    multiprocessing.set_forkserver_preload([__name__])
+    forkserver.ensure_running()
+
+
+class Child:
+    """Starts the process, and kills it at the end of the `with` block."""
+
+    def __init__(self, task: Task, settings: Settings, scratch: Path) -> None:
+        self.stage, self.fraction = "starting", 0.0
+        self.curve: list[CurvePoint] = []
+        self._scratch = scratch / f"{task.id}-{task.attempt}"
+        context = multiprocessing.get_context("forkserver")
+        self._messages, sender = context.Pipe(duplex=False)
+        with sender:
+            self._process = context.Process(target=_main, args=(task, settings, self._scratch, sender))
+            self._process.start()
+        assert self._process.pid
+        self.pid = self._process.pid
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._process.kill()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
+        self._process.join()
+        self._messages.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def follow(self, seconds: float) -> Outcome | None:
+        """Take in the child's progress for a while. Returns None if it is still at work."""
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0 and self._messages.poll(left):
+            try:
+                message = self._messages.recv()
+            except (EOFError, OSError):
+                return Crashed()
+            match message:
+                case Succeeded() | Failed():
+                    return message
+                case (stage, fraction):
+                    self.stage, self.fraction = stage, float(fraction)
+                case point if math.isfinite(point["loss"]):
+                    self.curve.append(point)
+        # The pipe stays open after a crash if the child has forked helpers of its own.
+        return None if self._process.is_alive() or self._messages.poll() else Crashed()
+
+    def memory(self) -> int:
+        try:
+            return psutil.Process(self.pid).memory_info().rss
+        except psutil.NoSuchProcess:
+            return 0
+
+
+def _main(task: Task, settings: Settings, scratch: Path, sender: Connection) -> None:
+    os.setpgid(0, 0)
+    when_parent_dies(lambda: os.killpg(0, signal.SIGKILL))
+    os.nice(_NICENESS)
+    logs.configure(settings.log_level)
+    lock = threading.Lock()
+
+    def send(message: object) -> None:
+        with lock:
+            sender.send(message)
+
+    try:
+        scratch.mkdir()
+        tempfile.tempdir = str(scratch)
+        progress = Progress(lambda stage, fraction: send((stage, fraction)), send)
+        send(Succeeded(WORK[task.kind](task, settings, progress)))
+    except TrainingError as error:
+        send(Failed(str(error)))
+    except MemoryError:
+        send(Failed("The worker ran out of memory. Use less data or a smaller model."))
+    except Exception as error:
+        if not (known := explain(error)):
+            log.exception("Task met an unexpected error", extra={"task": task.id})
+        send(Failed(str(known or f"An internal error occurred. The worker's log has it under {task.id}.")))

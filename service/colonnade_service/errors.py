@@ -1,0 +1,80 @@
+"""Failures whose message is written for the user, each with its HTTP status."""
+
+import errno
+import sqlite3
+
+from sqlalchemy import exc as database
+
+from colonnade import InputError
+from colonnade_service.limits import LimitError
+
+DATABASE_OUTAGES = (database.OperationalError, database.InterfaceError, database.TimeoutError)
+
+
+class ServiceError(Exception):
+    status = 500
+
+
+class BadRequest(ServiceError):
+    status = 400
+
+
+class Unauthorized(ServiceError):
+    status = 401
+
+
+class Forbidden(ServiceError):
+    status = 403
+
+
+class NotFound(ServiceError):
+    status = 404
+
+
+class Conflict(ServiceError):
+    status = 409
+
+
+class TooLarge(ServiceError):
+    status = 413
+
+
+class WrongMediaType(ServiceError):
+    status = 415
+
+
+class Invalid(ServiceError):
+    status = 422
+
+
+class Overloaded(ServiceError):
+    status = 429
+
+
+class Unavailable(ServiceError):
+    status = 503
+
+
+class DiskFull(ServiceError):
+    status = 507
+
+    def __str__(self) -> str:
+        return "The server's disk is full: there is no space left to store this."
+
+
+def explain(error: BaseException) -> ServiceError | None:
+    """What to tell the user, or None if the error is a bug."""
+    match error:
+        case ServiceError():
+            return error
+        case LimitError():
+            return TooLarge(str(error))
+        case InputError():
+            return Invalid(str(error))
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+            return DiskFull()
+        case database.DBAPIError(orig=sqlite3.Error(sqlite_errorcode=sqlite3.SQLITE_FULL)):
+            return DiskFull()
+        case _ if isinstance(error, DATABASE_OUTAGES):
+            return Unavailable("The database cannot be reached at the moment.")
+    return None

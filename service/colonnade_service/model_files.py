@@ -1,0 +1,114 @@
+"""Model files in storage, and what the catalog says about each."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+import colonnade
+from colonnade import Classifier, CurvePoint, Estimator, InputError, Metrics
+from colonnade_service.errors import Unavailable
+from colonnade_service.storage import Storage
+
+MODEL_FILE = "model.safetensors"
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    name: str
+    version: int
+    folder: str
+    sha256: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.folder}/{MODEL_FILE}"
+
+    def load(self, storage: Storage) -> Any:
+        try:
+            with storage.reading(self.key) as path:
+                if checksum(path) != self.sha256:
+                    raise InputError("The stored file is damaged. Restore it, or import the model again.")
+                return colonnade.load(path)
+        except (InputError, Unavailable) as error:
+            raise Unavailable(f"The model {self.name}@{self.version} cannot be loaded. {error}") from error
+
+
+class SourceDataset(BaseModel):
+    id: str
+    name: str
+
+
+class Notes(BaseModel):
+    """What the service keeps in a model file, so that it survives export and import."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    dataset: SourceDataset | None = Field(None, description="What the model was trained on.")
+    metrics: Metrics | None = Field(None, description="Measured on samples that training never saw.")
+
+
+class InputColumn(BaseModel):
+    name: str
+    type: Literal["numeric", "categorical"]
+    categories: list[str] | None
+
+
+class InputSchema(BaseModel):
+    kind: Literal["images", "table"]
+    image_shape: list[int] | None = Field(default=None, description="Height, width and channels.")
+    columns: list[InputColumn] | None = Field(default=None, description="In training order.")
+
+
+class Description(Notes):
+    algorithm: str
+    params: dict[str, Any]
+    seed: int | None
+    classes: list[str] | None = Field(description="Null for a model that only encodes.")
+    input: InputSchema
+    encode_outputs: list[str]
+    curve: list[CurvePoint]
+
+
+def describe(model: Estimator, notes: dict[str, Any]) -> Description:
+    try:
+        checked = Notes.model_validate(notes)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise InputError(f"The model file's notes are damaged: {place}: {first['msg']}.") from None
+    return Description(
+        **dict(checked),
+        algorithm=colonnade.algorithm_of(model),
+        params=model.checked_params().model_dump(mode="json"),
+        seed=model.random_state,
+        classes=class_names(model),
+        input=_input_schema(model),
+        encode_outputs=list(model.encode_outputs),
+        curve=model.curve_,
+    )
+
+
+def class_names(model: Estimator) -> list[str] | None:
+    return list(map(str, model.classes_)) if isinstance(model, Classifier) else None
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _input_schema(model: Estimator) -> InputSchema:
+    if model.input_.kind == "images":
+        return InputSchema(kind="images", image_shape=list(model.input_.shape))
+    columns = [
+        InputColumn(
+            name=column.name,
+            type="numeric" if column.categories is None else "categorical",
+            categories=None if column.categories is None else list(column.categories),
+        )
+        for column in model.input_.columns
+    ]
+    return InputSchema(kind="table", columns=columns)

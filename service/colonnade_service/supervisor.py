@@ -1,0 +1,97 @@
+"""`colonnade serve`: starts the API processes and a worker, restarts any that dies, and stops them all.
+
+It does the slow imports once and forks. That is safe because it starts no thread and keeps no connection.
+"""
+
+import gc
+import logging
+import multiprocessing
+import os
+import signal
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+
+from colonnade_service import demo
+from colonnade_service.processes import take_seat, when_parent_dies
+from colonnade_service.settings import Settings
+from colonnade_service.worker import Worker
+
+log = logging.getLogger(__name__)
+
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+_RESTART_PAUSE_SECONDS = 0.5
+
+
+def serve(settings: Settings) -> None:
+    scratch = take_seat(settings.data_dir, "api").scratch
+    # prometheus-client reads this on import, and from then on adds up the counts of all processes.
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)
+    from colonnade_service.api import server
+
+    # The API processes share the port, and so would a second service, unless it is found free first.
+    with server.listen(settings.host, settings.port, shared=False) as probe:
+        settings.port = probe.getsockname()[1]
+    preparing = multiprocessing.RawValue("b", settings.demo)
+
+    def run_api() -> None:
+        tempfile.tempdir = str(scratch)  # uploads pass through it, and the system's own may be in memory
+        server.run(settings, lambda: bool(preparing.value))
+
+    roles: dict[str, Callable[[], None]] = {f"api-{i + 1}": run_api for i in range(settings.api_processes)}
+    if not settings.no_worker:
+        roles["worker"] = lambda: Worker(settings).run()
+
+    stop_requests: list[int] = []
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda number, _: stop_requests.append(number))
+    gc.freeze()  # keeps the imported modules' memory shared, and out of the collector's way
+    running = {role: _start(role, target) for role, target in roles.items()}
+    if settings.demo:
+        running["demo"] = _start("demo", partial(demo.train_unless_present, settings))
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    url = f"http://{host}:{settings.port}"
+    log.info("Serving at %s, with the API reference at %s/docs", url, url, extra={"url": url})
+
+    while not stop_requests:
+        wait([process.sentinel for process in running.values()], timeout=0.1)
+        for role, process in list(running.items()):
+            if process.is_alive() or stop_requests:
+                continue
+            if role == "demo":
+                del running[role]
+                preparing.value = False
+            else:
+                log.error(
+                    "A process died and is restarted", extra={"role": role, "exit_code": process.exitcode}
+                )
+                time.sleep(_RESTART_PAUSE_SECONDS)
+                running[role] = _start(role, roles[role])
+    _stop(list(running.values()), settings.drain_seconds + 5)
+
+
+def _start(role: str, target: Callable[[], None]) -> BaseProcess:
+    def main() -> None:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+        when_parent_dies(lambda: os._exit(1))
+        target()
+
+    process = multiprocessing.get_context("fork").Process(target=main, name=role)
+    process.start()
+    log.info("Process started", extra={"role": role, "child_pid": process.pid})
+    return process
+
+
+def _stop(processes: list[BaseProcess], patience: float) -> None:
+    log.info("Stopping")
+    for process in processes:
+        process.terminate()
+    deadline = time.monotonic() + patience
+    for process in processes:
+        process.join(max(0, deadline - time.monotonic()))
+        process.kill()
+        process.join()
