@@ -6,7 +6,6 @@ import io
 import lzma
 import re
 import tarfile
-import threading
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,7 +28,7 @@ _INDEX_BYTES_PER_ENTRY = 256
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A file in an archive. `read(n)` gives its first n bytes, from any thread."""
+    """A file in an archive. `read(n)` gives its first n bytes."""
 
     parts: tuple[str, ...]
     size: int
@@ -91,12 +90,9 @@ def zip_entries(archive: zipfile.ZipFile) -> list[Entry]:
 
 
 def tar_entries(file: IO[bytes], name: str) -> list[Entry]:
-    lock = threading.Lock()
-
     def read(offset: int, size: int, count: int) -> bytes:
-        with lock:
-            file.seek(offset)
-            return file.read(min(size, count))
+        file.seek(offset)
+        return file.read(min(size, count))
 
     files: dict[str, tuple[int, int]] = {}
     headers: Any = _ShortReads(file)
@@ -126,7 +122,9 @@ class _ShortReads:
 
 
 def _parts(path: str) -> tuple[str, ...]:
-    return tuple(part for part in map(tidy, re.split(r"[/\\]", path)) if part not in ("", ".", ".."))
+    return tuple(
+        part for part in map(tidy, path.replace("\\", "/").split("/")) if part not in ("", ".", "..")
+    )
 
 
 def _tidied(entries: list[Entry]) -> list[Entry]:

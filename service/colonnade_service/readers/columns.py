@@ -19,8 +19,10 @@ _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|idx|index|key|row|(row|record|serial|sample|case)[\W_]?"
     r"(no|nr|num|number|id)\.?|no\.?|nr\.?|#|unnamed: \d+|__index_level_\d+__)|.*[a-z](Id|ID)"
 )
+_NUMBER_NAME = re.compile(r"(?i)(no|nr|num|number|code|key)\.?$")
 _PLAIN_GAPS = pa.array(["", "NA", "N/A", "NaN", "nan", "null", "NULL", "?"])
 _UNIT = re.compile(r"(.*\d) ?([^\W\d_]{1,5}|°[CF]?)")
+_CODE = r"^0\d+$"  # leading zeros, as in a postcode
 _FEW = 10
 
 Values = NDArray[np.float64]
@@ -65,7 +67,7 @@ def parse(
     # A sample spares most text columns from being parsed cell by cell.
     sample = [text for text in texts[:: 1 + len(texts) // 200] if not cells.is_gap_among_numbers(text)]
     share = sum(bool(cells.readings(text)) for text in sample) / max(1, len(sample))
-    are_codes = any(re.fullmatch(r"0\d+", text) for text in sample)
+    are_codes = not re.search("[.,]", "".join(sample)) and any(map(re.compile(_CODE).match, texts))
     if share < 0.5 or are_codes:
         if sample and sum(map(cells.is_date, sample)) >= 0.9 * len(sample):
             return Parsed(_gaps_only(texts, positions), flaw="holds dates or times")
@@ -96,7 +98,7 @@ def is_identifier(name: str, parsed: Parsed, is_first: bool, is_named: bool) -> 
         return True
     values = parsed.values[~np.isnan(parsed.values)]
     count = len(values)
-    if not count or (values % 1).any():
+    if not count or (np.floor(values) < values).any():
         return False
     different = len(np.unique(values))
     if _ID_NAME.fullmatch(name):
@@ -107,8 +109,11 @@ def is_identifier(name: str, parsed: Parsed, is_first: bool, is_named: bool) -> 
         return True
     if not is_first or count < 2 * _FEW:
         return False
-    is_serial = not is_named and different > 0.9 * count and np.median(values) >= 100_000
-    return bool(is_serial or (np.diff(values) > 0).all())
+    is_large = np.median(values) >= 100_000
+    if (not is_named or _NUMBER_NAME.search(name)) and is_large and different > 0.9 * count:
+        return True
+    steps = np.diff(values)
+    return bool((steps > 0).all() and (is_large or np.median(steps) == 1))
 
 
 def _plain_numbers(column: pa.ChunkedArray, notation: cells.Notation) -> Values | None:
@@ -123,8 +128,10 @@ def _plain_numbers(column: pa.ChunkedArray, notation: cells.Notation) -> Values 
         values = column.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
-    has_codes = not (values % 1 > 0).any() and pc.any(pc.match_substring_regex(column, r"^0\d+$")).as_py()
-    return None if has_codes or np.isinf(values).any() else values
+    if np.isinf(values).any():
+        return None
+    are_whole = not (np.floor(values) < values).any()
+    return None if are_whole and pc.any(pc.match_substring_regex(column, _CODE)).as_py() else values
 
 
 def _categories(texts: list[str], positions: NDArray[np.int32], warning: str | None = None) -> Parsed:

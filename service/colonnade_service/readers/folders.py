@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from colonnade_service.dataset import Dataset, as_names
 from colonnade_service.readers import pictures
 from colonnade_service.readers.archives import Entry
 from colonnade_service.readers.classes import as_labels, check_classes, check_splits
+from colonnade_service.readers.forking import forked_map, shared_bytes
 from colonnade_service.readers.formats import HEAD_BYTES, format_of
 from colonnade_service.readers.options import ReadOptions
 from colonnade_service.readers.text import counted, listed, loose, shown
@@ -30,6 +30,7 @@ _SPLIT_WORDS = {
 }
 _SIZES_SAMPLED = 200
 _BLOCK = 256
+_PIXELS_IN_MEMORY = 400_000_000
 
 
 class _Place(NamedTuple):
@@ -54,8 +55,9 @@ def read_folders(entries: list[Entry], name: str, options: ReadOptions, progress
         places = _in_classes(places, name, warnings)
         check_classes(Counter(place.folders[0] for place in places), name)  # before the slow part
     entries = [place.entry for place in places]
-    shape = (*pictures.common_size(_sizes(entries), options.image_size), 3)
-    images, kept = _decode_all(entries, shape, progress, warnings)
+    sizes = _sizes(entries)
+    shape = (*pictures.common_size(sizes, options.image_size), 3)
+    images, kept = _decode_all(entries, sizes, shape, progress, warnings)
     places = [places[position] for position in kept]
     images, names = pictures.without_unused_colour(images), as_names([place.entry.name for place in places])
     if not options.labelled:
@@ -70,7 +72,7 @@ def read_folders(entries: list[Entry], name: str, options: ReadOptions, progress
 
 def read_pictures_for(entries: list[Entry], model_input: ImageInput) -> Dataset:
     warnings: list[str] = []
-    images, kept = _decode_all(entries, model_input.shape, SILENT, warnings)
+    images, kept = _decode_all(entries, _sizes(entries), model_input.shape, SILENT, warnings)
     return Dataset(images, as_names([entries[position].name for position in kept]), warnings=warnings)
 
 
@@ -146,6 +148,7 @@ def _split_of(folder: str) -> str | None:
 
 
 def _sizes(entries: list[Entry]) -> list[tuple[int, int]]:
+    """The width and height of a sample of the pictures."""
     sizes = []
     for position in np.random.default_rng(0).permutation(len(entries))[:_SIZES_SAMPLED]:
         with suppress(InputError):  # reported when all are decoded
@@ -160,14 +163,18 @@ def _content(entry: Entry) -> bytes:
 
 
 def _decode_all(
-    entries: list[Entry], shape: pictures.Shape, progress: Progress, warnings: list[str]
+    entries: list[Entry],
+    sizes: list[tuple[int, int]],
+    shape: pictures.Shape,
+    progress: Progress,
+    warnings: list[str],
 ) -> tuple[Images, list[int]]:
     """The readable pictures, and their positions among the entries."""
     limits.check(len(entries) * int(np.prod(shape)), limits.MAX_ARRAY_BYTES, "bytes of pixels at this size")
-    images = np.empty((len(entries), *shape), dtype=np.uint8)
-    faults: dict[int, str] = {}
+    images = shared_bytes((len(entries), *shape))
 
-    def decode(positions: range) -> int:
+    def decode(positions: range) -> dict[int, str]:
+        faults = {}
         for position in positions:
             entry = entries[position]
             try:
@@ -177,14 +184,16 @@ def _decode_all(
                 raise
             except InputError as error:
                 faults[position] = str(error)
-        return positions.stop
+        return faults
 
-    threads = joblib.cpu_count()
-    step = min(_BLOCK, 1 + len(entries) // (16 * threads))
+    largest = max(width * height for width, height in sizes)
+    processes = min(joblib.cpu_count(), max(1, _PIXELS_IN_MEMORY // largest))
+    step = min(_BLOCK, 1 + len(entries) // (16 * processes))
     blocks = [range(len(entries))[start : start + step] for start in range(0, len(entries), step)]
-    with ThreadPoolExecutor(threads) as pool:
-        for done in pool.map(decode, blocks):
-            progress.advance("reading pictures", done / len(entries))
+    faults: dict[int, str] = {}
+    for done, found in enumerate(forked_map(decode, blocks, processes), 1):
+        faults |= found
+        progress.advance("reading pictures", done / len(blocks))
     kept = [position for position in range(len(entries)) if position not in faults]
     if not faults:
         return images, kept

@@ -17,7 +17,7 @@ _SIGNATURES = {
     "Parquet": rb"PAR1[\x15\x00]",
     "XLS": rb"\xd0\xcf\x11\xe0",
     "picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|BM....\x00\x00|II[*+]\x00|MM\x00[*+]|RIFF....WEBP"
-    rb"|\x00...ftyp(avi[fs]|hei[cxms]|hev[cx]|m[is]f1)|\x00\x00\x00\x0cjP|P[1-6]\s+(#|\d+\s+\d)",
+    rb"|\x00...ftyp(avi[fs]|hei[cxms]|hev[cx]|m[is]f1)|\x00\x00\x00\x0cjP|P[1-6]\r?\n(#|\d+\s\d)",
     "7z": rb"7z\xbc\xaf",
     "RAR": rb"Rar!\x1a",
     "Zstandard": rb"\x28\xb5\x2f\xfd",

@@ -21,17 +21,22 @@ _DEFAULT_NOTATIONS = {",": cells.POINT, ";": cells.Notation(",", False)}
 
 
 class Layout:
-    """The columns and data rows of a source. `expected` holds names that would mark a row as the header.
+    """The columns and data rows of a source.
 
+    One of the `known_names` marks a row as the header, and a row of `known_words` and numbers is data.
     `width` counts the columns without any blank ones at the end, which rows may lack.
     """
 
-    def __init__(self, source: Source, expected: Collection[str] = ()) -> None:
+    def __init__(
+        self, source: Source, known_names: Collection[str] = (), known_words: Collection[str] = ()
+    ) -> None:
         self.source, self.warnings = source, list(source.warnings)
         self._rest = (row for row in source.rows if "".join(row[1]).strip())
         head = self._read_head()
         require(head, f"{source.name} is empty.")
-        start, self.has_header = (0, True) if source.starts_with_header else _find_start(head, expected)
+        start, self.has_header = (
+            (0, True) if source.starts_with_header else _find_start(head, known_names, known_words)
+        )
         if start:
             self.warnings.append(f"Left out what stands above {source.unit} {head[start][0]}, as a title.")
         self.head = head[start + self.has_header :]
@@ -81,7 +86,8 @@ class Layout:
         if len(row) - row.count("") >= self.width or self._is_noise(row):
             return False
         texts = [text.strip() for text in row if text.strip()]
-        is_note = len(texts) == 1 and (len(row) == 1 or " " in texts[0]) and not cells.readings(texts[0])
+        is_sentence = len(row) == 1 or (" " in texts[0] and self.width > 2)
+        is_note = len(texts) == 1 and is_sentence and not cells.readings(texts[0])
         return is_note or bool(_TOTALS.fullmatch(texts[0]))
 
     def _padded(self, line: int, row: list[str]) -> Row:
@@ -118,18 +124,21 @@ def positional_name(position: int) -> str:
     return f"column_{position + 1}"
 
 
-def _find_start(head: list[Row], expected: Collection[str]) -> tuple[int, bool]:
+def _find_start(
+    head: list[Row], known_names: Collection[str], known_words: Collection[str]
+) -> tuple[int, bool]:
     """The position of the table's first row, and whether that is a header."""
     rows = [row for _, row in head]
     filled = [sum(bool(text.strip()) for text in row) for row in rows]
     usual = max(median_low(filled), median_low(filled[len(filled) // 2 :]))
     wide = [i for i, count in enumerate(filled) if count >= usual or count > max(2, usual / 2)]
     wide = [i for i in wide if not rows[i][0].startswith("# ")] or wide
-    names = {loose(name) for name in expected}
+    names = {loose(name) for name in known_names}
     matches = {i: len(names.intersection(map(loose, rows[i]))) for i in wide[:5]} if names else {}
     if any(matches.values()):
         return max(matches, key=matches.__getitem__), True
-    if _is_header(rows[wide[0]], [rows[i] for i in wide[1:]]):
+    is_known = all(text in known_words or _is_value(text) for text in map(tidy, rows[wide[0]]))
+    if not (known_words and is_known) and _is_header(rows[wide[0]], [rows[i] for i in wide[1:]]):
         return wide[0], True
     # Rows with many gaps are no title if the table has no header below them.
     start = next((i for i in range(wide[0]) if filled[i] > 1 and not rows[i][0].startswith("# ")), wide[0])
@@ -141,7 +150,7 @@ def _is_header(first: list[str], rows: list[list[str]]) -> bool:
     names = [tidy(text) for text in first]
     rows = [row for row in rows[:200] if row != first]
     is_numbered = len(names) > 2 and names[:-1] == [str(position) for position in range(len(names) - 1)]
-    new_words = known_words = 0
+    new = recurring = 0
     for position, name in enumerate(names):
         texts = [text for text in map(tidy, _column(rows, position)) if not cells.is_gap_among_numbers(text)]
         if not texts or cells.is_gap_among_numbers(name):
@@ -150,11 +159,11 @@ def _is_header(first: list[str], rows: list[list[str]]) -> bool:
             if not _is_value(name) and name not in texts:
                 return True
         elif name in texts:
-            known_words += 1
+            recurring += 1
         elif len(set(texts)) <= len(texts) / 2 or name.lower() in LABEL_NAMES:
-            new_words += 1
-    if new_words or known_words:
-        return new_words > known_words
+            new += 1
+    if new or recurring:
+        return new > recurring
     return is_numbered or not any(map(_is_value, names))
 
 

@@ -1,5 +1,6 @@
 """Reads NumPy archives of pictures or rows, with their labels and splits."""
 
+import math
 import re
 import zipfile
 from collections import Counter
@@ -7,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -50,13 +52,19 @@ class Arrays:
     def load(self, role: str, split: str) -> Array:
         key = self.key(role, split)
         with parsing(f"The array {key} in {self.name}"), self.archive.open(f"{key}.npy") as file:
+            is_first_version = npy.read_magic(file) == (1, 0)
+            read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+            shape, _, dtype = read_header(file)
+            limits.check(
+                math.prod(shape) * dtype.itemsize, limits.MAX_ARRAY_BYTES, f"bytes in the array {key}"
+            )
             require(
-                not re.search(rb"'descr': *'\|O'", file.read(256)),
+                not dtype.hasobject,
                 f"The array {key} in {self.name} holds pickled Python objects, which are never loaded. "
                 "Save it with a number or string dtype.",
             )
             file.seek(0)
-            array = np.lib.format.read_array(file, allow_pickle=False)
+            array = npy.read_array(file, allow_pickle=False)
         require(array.ndim and array.nbytes, f"The array {key} in {self.name} is empty.")
         limits.check(len(array), limits.MAX_ROWS, f"samples in {key}")
         kinds = "biuf" if role == "x" else "biufSU"

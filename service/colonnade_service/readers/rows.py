@@ -36,6 +36,7 @@ class _Schema:
             else {name: float(i) for i, name in enumerate(column.categories)}
             for column in self.columns
         ]
+        self.words = {word for column in self.columns for word in column.categories or ()}
         self.is_numeric = all(codes is None for codes in self.codes)
         self._meanings: dict[int, dict[str | float, float]] = {}
 
@@ -86,7 +87,7 @@ def read_table_rows(data: bytes, model_input: TableInput) -> tuple[Table, list[s
 
 def read_rows_for(source: Source, model_input: TableInput, max_rows: int) -> Dataset:
     schema = _schema_of(model_input)
-    layout = Layout(source, schema.names)
+    layout = Layout(source, schema.names, schema.words)
     positions = _positions(layout, schema)
     lines: list[int] = []
 

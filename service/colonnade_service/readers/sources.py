@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -28,7 +29,8 @@ from colonnade_service.readers.text import EAST_ASIAN, UNICODE, encoding_of, lis
 
 Row = tuple[int, list[str]]
 
-_ENCODINGS = (*UNICODE, "cp1252", "cp1250", "cp1251", *EAST_ASIAN)
+# Windows-1250 is no candidate: it cannot be told from 1252 reliably, and "España" would become "Espańa".
+_ENCODINGS = (*UNICODE, "cp1252", "cp1251", *EAST_ASIAN)
 _DELIMITERS = "\t;|,"  # in order of preference: commas also occur inside numbers
 _LINES_SAMPLED = 100
 
@@ -60,7 +62,10 @@ def open_table(data: bytes, name: str, max_cells: int) -> Source:
     encoding = encoding_of(data, _ENCODINGS)
     if not encoding:
         raise InputError(f"{name} holds binary data, not a table in CSV, TSV, XLSX or Parquet.")
-    return _delimited(data, name, max_cells, encoding)
+    source = _delimited(data, name, max_cells, encoding)
+    if encoding.lower() not in UNICODE:
+        source.warnings.append(f"{name} was read as {encoding}. If letters look wrong, save it as UTF-8.")
+    return source
 
 
 def is_workbook(members: list[str]) -> bool:
@@ -159,7 +164,7 @@ def _workbook(data: bytes, name: str, max_cells: int) -> Source:
     command = [sys.executable, "-P", "-X", "utf8", str(script), str(max_cells), str(memory)]
     run = subprocess.run(command, input=data, capture_output=True, check=False)
     note = run.stderr.decode(errors="replace").strip()[-300:]
-    if run.returncode < 0 or note.endswith("MemoryError"):
+    if run.returncode < 0 or note.endswith("MemoryError") or "limit exceeded" in note:
         raise limits.LimitError(
             f"A sheet in {name} is past the limit of {max_cells:,} cells or {memory // limits.MIB:,} MiB, "
             "counted from its first to its last filled cell."
@@ -185,7 +190,8 @@ def _parquet(data: bytes, name: str, max_cells: int) -> Source:
         table = file.read(list(dict.fromkeys(flat)))
         size = sum(_text_bytes(chunk) for column in table.columns for chunk in column.chunks)
         limits.check(size, max_cells * limits.TEXT_BYTES_PER_CELL, f"bytes of text in {name}")
-        texts = [_as_text(column) for column in table.columns]
+        with ThreadPoolExecutor() as pool:
+            texts = list(pool.map(_as_text, table.columns))
     table = pa.table(texts, names=table.column_names)
     batches = table.to_batches(max_chunksize=1 + 2**16 // (1 + len(texts)))
     rows = (list(row) for batch in batches for row in zip(*(c.to_pylist() for c in batch), strict=True))

@@ -11,6 +11,7 @@ EAST_ASIAN = ("gb18030", "cp932", "cp949")
 
 _INVISIBLE = re.compile("[\x00\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]")
 _WORD_BREAKS = re.compile(r"(?:[\s_()\[\]]|(?<=[^\W\d])[-.](?=[^\W\d]))+")
+_ENDING = re.compile(r"(?<=\w)\.$|(?<=\d)\.0+$")
 _SLIP_SHARE = 0.2
 
 
@@ -29,19 +30,17 @@ def tidy(text: str) -> str:
 def loose(text: str) -> str:
     """One form for texts that a person would take for the same: "Dry_skin." and "dry skin", 1.0 and 1."""
     text = unicodedata.normalize("NFKC", tidy(text)).casefold()
-    return re.sub(r"(?<=\w)\.$|(?<=\d)\.0+$", "", _WORD_BREAKS.sub(" ", text).strip())
+    return _ENDING.sub("", _WORD_BREAKS.sub(" ", text).strip())
 
 
 def slips(counts: Mapping[str, int]) -> dict[str, str]:
-    """Rare spellings of a common text, each with the usual spelling."""
+    """Rare spellings of a common text, each with the usual one. None if they seem meant, as AA, Aa and aa."""
     usual: dict[str, str] = {}
     found = {}
     for text in sorted(counts, key=counts.__getitem__, reverse=True):
-        common = usual.setdefault(loose(text), text)
-        is_code = len(text) <= 2 and text.isalpha() and loose(text) != "no"  # as with AA, Aa and aa
-        if counts[text] <= _SLIP_SHARE * counts[common] and not is_code:
+        if (common := usual.setdefault(loose(text), text)) != text:
             found[text] = common
-    return found
+    return found if all(counts[text] <= _SLIP_SHARE * counts[found[text]] for text in found) else {}
 
 
 def shown(text: object) -> str:

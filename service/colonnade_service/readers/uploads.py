@@ -15,6 +15,7 @@ from colonnade_service import limits
 from colonnade_service.dataset import Dataset
 from colonnade_service.readers import archives, folders, npz, sources
 from colonnade_service.readers.archives import Entry
+from colonnade_service.readers.forking import open_for_forks
 from colonnade_service.readers.formats import HEAD_BYTES, format_of
 from colonnade_service.readers.options import ReadOptions
 from colonnade_service.readers.rows import read_rows_for
@@ -68,12 +69,12 @@ def read_for_model(path: Path | str, filename: str, model_input: ImageInput | Ta
 @contextmanager
 def _opened(path: Path, name: str) -> Iterator[_Upload]:
     with ExitStack() as stack:
-        file = stack.enter_context(path.open("rb"))
+        file = stack.enter_context(open_for_forks(path))
         found = format_of(file.read(HEAD_BYTES))
         if found in archives.DECOMPRESSORS:
             plain = Path(stack.enter_context(TemporaryDirectory())) / "plain"
             archives.decompress(path, name, found, plain)
-            file = stack.enter_context(plain.open("rb"))
+            file = stack.enter_context(open_for_forks(plain))
             found = format_of(file.read(HEAD_BYTES))
         size = file.seek(0, io.SEEK_END)
         file.seek(0)

@@ -1,7 +1,7 @@
 """Prints a workbook's data sheet as CSV, one line per row: `workbook_to_csv.py MAX_CELLS MAX_BYTES < FILE`.
 
-It runs as a process of its own, because calamine allocates a sheet's whole rectangle and aborts when
-it cannot: two cells in opposite corners would end the server.
+It runs as a process of its own, because calamine holds a sheet's whole rectangle and a copy of each
+cell's text, and aborts when memory runs out: a small file could end the server.
 """
 
 import csv
@@ -34,12 +34,12 @@ def main(max_cells: int, max_bytes: int) -> None:
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
-    sizes = {sheet: sheet.height * sheet.width for sheet in sheets if sheet.height}
+    sizes = {sheet: sheet.height * sheet.width for sheet in sheets if sheet.end}
     if not sizes:
         return
     # The first that is not just a cover page or notes.
     sheet = next(sheet for sheet, size in sizes.items() if size >= max(sizes.values()) / 4)
-    if sizes[sheet] > max_cells:
+    if (sheet.total_height + 1) * sheet.width > max_cells:
         raise MemoryError
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerows(map(cell_text, row) for row in sheet.iter_rows())
