@@ -33,7 +33,7 @@ RUN_PARAMS = ("n_jobs", "random_state")
 class _DeclaredByFields(BaseEstimator):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        dataclass(cls, kw_only=True, eq=False, repr=False)  # type: ignore[call-overload]
+        dataclass(cls, kw_only=True, eq=False, repr=False)
 
 
 class Estimator(_DeclaredByFields):

@@ -49,7 +49,7 @@ class Tensor:
             dense[kept] = array
             shape = tensors[f"{key}.shape"]
             array = dense[: shape.prod()].reshape(shape)
-        require((array.dtype, array.ndim) == (self.dtype, self.ndim), f"the tensor {key} has the wrong type")
+        require(array.dtype == self.dtype and array.ndim == self.ndim, f"the tensor {key} has the wrong type")
         require(np.isfinite(array).all(), f"the tensor {key} is not finite")
         return array
 

@@ -32,7 +32,7 @@ from colonnade.threads import chunks, map_on_threads
 CODE_SHARE = 0.05
 # This many images set the features' scale and decide on mirroring.
 _PILOT_IMAGES = 3000
-_MOST_PATCHES = 400_000
+_PATCHES_PER_IMAGE, _MOST_PATCHES = 200, 400_000
 _IMAGES_PER_TASK = 32
 _MOST_PATCH_WINNERS = 50_000_000
 
@@ -61,7 +61,9 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
     ] = True
     n_patches: Annotated[
         int | None,
-        Field(ge=1, le=10_000_000, description="Patches to learn from. By default up to 400,000."),
+        Field(
+            ge=1, le=10_000_000, description="Patches to learn from. By default 200 per image, up to 400,000."
+        ),
     ] = None
     grid: Annotated[int, Field(ge=1, le=8, description="Margins are pooled in grid × grid cells.")] = 3
     pooling: Annotated[Literal["gaussian", "box"], Field(description="The shape of a cell's window.")] = (
@@ -142,7 +144,7 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
     def training_bytes(self, n_samples: int, input: Input, n_classes: int) -> int:
         patch = (self.patch_size or 4) ** 2 * (input.shape[2] if input.kind == "images" else 1)
         n_features = self.n_columns * self.grid**2
-        patches = (self.n_patches or _MOST_PATCHES) * (patch + 24) + 50_000 * patch * 20 + 24 * patch**2
+        patches = self._patch_count(n_samples) * (patch + 24) + 50_000 * patch * 20 + 24 * patch**2
         features = n_features * (n_samples + 11 * min(n_samples, _PILOT_IMAGES))
         solutions = 4 * n_classes * (3 * n_samples + 13 * n_features + 20 * min(n_samples, 8000))
         return self._learning_bytes(2 * patch) + patches + features + solutions
@@ -165,12 +167,14 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
         size = self.patch_size or min(4, height, width)
         require(size <= min(height, width), f"patch_size {size} does not fit in {width}×{height} pixels.")
         check_size(self.n_columns, channels * size**2 * (1 + self.whiten))
-        available = len(images) * (height - size + 1) * (width - size + 1)
-        patches = sample_patches(images, size, self.n_patches or min(available, _MOST_PATCHES), rng)
+        patches = sample_patches(images, size, self._patch_count(len(images)), rng)
         retina = self.retina_ = Retina.learn(patches, int(self.stride), self.whiten)
         self._learn_columns(
             lambda batch: retina.inputs(patches[batch]), len(patches), retina.topography, rng, progress
         )
+
+    def _patch_count(self, n_images: int) -> int:
+        return self.n_patches or min(_PATCHES_PER_IMAGE * n_images, _MOST_PATCHES)
 
     def _learn_features(
         self, images: Images, targets: Positions, groups: Positions, rng: np.random.Generator

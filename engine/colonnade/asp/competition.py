@@ -107,7 +107,7 @@ def winners(rows: NDArray[np.float32], wiring: Wiring) -> tuple[NDArray[Any], ND
     overlaps = np.empty((n_columns, BLOCK), dtype=np.uint16)
     thresholds = np.empty((len(wiring.rival_ends), BLOCK), dtype=np.uint16)
     units = np.empty(BLOCK)
-    capacity = len(rows) * min(n_columns, np.int64(wiring.n_winners.sum())) + 1
+    capacity = len(rows) * min(n_columns, int(wiring.n_winners.astype(np.int64).sum())) + 1
     margins, indices = np.empty(capacity, dtype=np.float32), np.empty(capacity, dtype=np.int32)
     offsets = np.zeros(len(rows) + 1, dtype=np.int64)
     place = np.argsort(wiring.column_ids).astype(np.uint32)

@@ -38,8 +38,8 @@ def closeness(n_columns: int, topography: Topography) -> NDArray[np.float32]:
 
 def inhibition_radius(connected: NDArray[np.bool_], topography: Topography) -> float:
     """The mean over columns of (row span + column span + 2) / 4 of the connected synapses."""
-    fields = connected.reshape(-1, *topography).any(axis=1)
-    return float((_span(fields.any(axis=2)) + _span(fields.any(axis=1)) + 2).mean() / 4)
+    fields = np.any(connected.reshape(-1, *topography), axis=1)
+    return float(np.mean(_span(np.any(fields, axis=2)) + _span(np.any(fields, axis=1)) + 2.0) / 4)
 
 
 def neighbourhoods(
@@ -50,7 +50,7 @@ def neighbourhoods(
     last = np.array(topography[1:]) - 1
     boxes = np.hstack([(sites - radius).clip(0), np.minimum(sites + radius, last)])
     boxes, own = np.unique(boxes, axis=0, return_inverse=True)
-    return ((sites >= boxes[:, None, :2]) & (sites <= boxes[:, None, 2:])).all(axis=2), own
+    return np.all((sites >= boxes[:, None, :2]) & (sites <= boxes[:, None, 2:]), axis=2), own
 
 
 def _span(used: NDArray[np.bool_]) -> NDArray[np.intp]:

@@ -26,13 +26,13 @@ from colonnade.tensors import Vector
 from colonnade.threads import chunks, map_on_threads
 
 BATCH_SIZE = 2000
-DEFAULT_BATCHES = 200
+_FEWEST_BATCHES, _MOST_BATCHES = 50, 200
 _BATCHES_PER_POINT = 5
 _ACTIVITY_SAMPLES = 10_000
 
 
 class PoolerBase(Estimator):
-    n_columns: Annotated[int, Field(ge=2, le=MAX_COLUMNS, description="Columns in the pooler.")] = 1600
+    n_columns: Annotated[int, Field(ge=2, le=MAX_COLUMNS, description="Columns in the pooler.")] = 2000
     potential: Annotated[
         float | None,
         Field(
@@ -82,7 +82,7 @@ class PoolerBase(Estimator):
             ge=0,
             le=1000,
             description="Learning stops after this many passes, or after one that changes no synapse. "
-            "By default it stops after 200 batches at most.",
+            "By default it takes 50 to 200 batches, to suit the data.",
         ),
     ] = None
 
@@ -101,7 +101,10 @@ class PoolerBase(Estimator):
         """Learn from `count` samples, whose non-negative inputs `inputs_of` gives on demand."""
         columns = self._first_columns(topography, rng)
         per_pass = math.ceil(count / BATCH_SIZE)
-        n_batches = DEFAULT_BATCHES if self.max_passes is None else self.max_passes * per_pass
+        if self.max_passes is None:
+            n_batches = min(max(per_pass, _FEWEST_BATCHES), _MOST_BATCHES)
+        else:
+            n_batches = self.max_passes * per_pass
         self.converged_, changes = False, []
         for step in range(n_batches):
             progress.advance("learning", step / n_batches)
@@ -206,6 +209,11 @@ class SpatialPooler(TransformerMixin, PoolerBase):
 
     def check_state(self) -> None:
         self._check_columns(_topography(self.input_))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
 
     def _inputs(self, samples: Any) -> Rows:
         if self.input_.kind == "images":

@@ -145,7 +145,7 @@ def _add(weights: Any, row: Features, factor: Any) -> None:
 def _squared_norms(features: Features) -> NDArray[np.float64]:
     norms = np.empty(len(features))
     for index in range(len(features)):
-        norm = 0
+        norm = np.int64(0)
         for position in range(features.shape[1]):
             norm += np.int64(features[index, position]) ** 2
         norms[index] = norm

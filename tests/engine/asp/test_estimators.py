@@ -152,14 +152,20 @@ def test_grid_search_takes_images():
     assert search.best_score_ > 0.8
 
 
+def test_learning_stops_when_a_pass_changes_no_synapse():
+    pooler = SpatialPooler(n_columns=100, max_passes=1000, random_state=0).fit(load_wine().data)
+    assert pooler.converged_
+    assert len(pooler.curve_) < 100
+    assert not SpatialPooler(n_columns=100, max_passes=2, random_state=0).fit(load_wine().data).converged_
+
+
 def test_pooler_passes_scikit_learns_checks():
     check_estimator(SpatialPooler(n_columns=40, max_passes=3), on_skip=None)
 
 
 @pytest.mark.parametrize(("samples", "labels"), [load_wine(return_X_y=True), (IMAGES, LABELS)])
-def test_pooler_converges_to_codes_that_keep_neighbours(samples, labels):
-    pooler = SpatialPooler(n_columns=400, max_passes=1000, random_state=0).fit(samples[:200])
+def test_pooler_codes_keep_neighbours(samples, labels):
+    pooler = SpatialPooler(n_columns=400, random_state=0).fit(samples[:200])
     codes = pooler.encode(samples)
-    assert pooler.converged_
     assert np.diff(codes.indptr).max() == 40
     assert nearest_neighbour_accuracy(codes, labels) > 0.88
