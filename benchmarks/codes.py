@@ -30,9 +30,8 @@ def main() -> None:
             # Only which units are active counts, not how strongly.
             codes, query_codes = ((model.encode(s).toarray() != 0).astype(np.float32) for s in (x, queries))
             accuracy = nearest_neighbour_accuracy(codes, y, query_codes, labels)
-            print(
-                f"{name}, {encoder.__name__}: {accuracy:.1%} with {codes.mean():.1%} of {codes.shape[1]} active"
-            )
+            active = f"{codes.mean():.1%} of {codes.shape[1]} active"
+            print(f"{name}, {encoder.__name__}: {accuracy:.1%} with {active}")
 
 
 if __name__ == "__main__":

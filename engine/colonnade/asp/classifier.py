@@ -17,7 +17,7 @@ from colonnade.asp.columns import check_size, margins
 from colonnade.asp.features import Standardiser
 from colonnade.asp.patches import Retina, sample_patches
 from colonnade.asp.pooler import PoolerBase
-from colonnade.asp.pooling import pooled_margins, pooling_windows
+from colonnade.asp.pooling import MAX_CELLS, Grid, pooled_margins, pooling_windows
 from colonnade.asp.svm import FEATURE_UNIT, Features, Solver, linear_scores
 from colonnade.calibration import Calibration
 from colonnade.connectivity import Connectivity
@@ -65,7 +65,9 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
             ge=1, le=10_000_000, description="Patches to learn from. By default 200 per image, up to 400,000."
         ),
     ] = None
-    grid: Annotated[int, Field(ge=1, le=8, description="Margins are pooled in grid × grid cells.")] = 3
+    grid: Annotated[
+        int, Field(ge=1, le=MAX_CELLS, description="Margins are pooled in grid × grid cells.")
+    ] = 3
     pooling: Annotated[Literal["gaussian", "box"], Field(description="The shape of a cell's window.")] = (
         "gaussian"
     )
@@ -78,6 +80,7 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
     ] = None
 
     retina_: Retina = field(init=False)
+    grid_: Grid = field(init=False)
     mirror_: bool = field(init=False)
     standardiser_: Standardiser = field(init=False)
     C_: float = field(init=False)
@@ -88,6 +91,7 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
     def fit(self, X: Any, y: Any = None, progress: Progress = SILENT) -> Self:
         images, rng = self._start_fit(X)
         targets, groups = self._learn_classes(y, images), duplicate_groups(images)
+        self.grid_ = Grid(int(self.grid), self.pooling)
         self._learn_pooler(images, rng, progress.part(0, 0.05))
 
         progress.advance("choosing mirroring", 0.05)
@@ -138,7 +142,7 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
         return vstack(list(parts), format="csr")
 
     def connectivity(self) -> Connectivity:
-        report = self.columns_.report(self.retina_.matrix_names, self.activity_)
+        report = self.columns_.report(self.retina_.matrix_names, self.win_rates_)
         return {**report, "receptive_fields": self._fields(signed=self.retina_.whitens)}
 
     def training_bytes(self, n_samples: int, input: Input, n_classes: int) -> int:
@@ -156,7 +160,7 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
         height, width, channels = self._shape
         require(self.retina_.channels == channels, "the patches do not fit the images")
         require(self.retina_.size <= min(height, width), "the patches are larger than the images")
-        n_classes, n_features = len(self.classes_), len(self.columns_) * self.grid**2
+        n_classes, n_features = len(self.classes_), len(self.columns_) * self.grid_.cells**2
         shapes = self.standardiser_.means.shape, self.standardiser_.gains.shape, self.weights_.shape[1:]
         require(set(shapes) == {(n_features,)}, "the features do not fit the columns")
         shapes = self.weights_.shape[:1], self.biases_.shape, self.calibration_.offsets.shape
@@ -242,7 +246,9 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
         return rows, columns
 
     def _pooled(self, images: Images) -> Rows:
-        return pooled_margins(images, self.retina_, self._wiring, self._windows).reshape(len(images), -1)
+        return pooled_margins(images, self.retina_, self.columns_.encoding, self._windows).reshape(
+            len(images), -1
+        )
 
     def _features(self, images: Images) -> Features:
         pooled = self._pooled(images)
@@ -266,13 +272,14 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
 
     def _patch_winners(self, images: Images) -> csr_array:
         per_image = (
-            margins(self.retina_.inputs(self.retina_.all_patches(image)), self._wiring) for image in images
+            margins(self.retina_.inputs(self.retina_.all_patches(image)), self.columns_.encoding)
+            for image in images
         )
         return vstack([winners.reshape(1, -1) for winners in per_image], format="csr")
 
     def _check_patch_output(self, n_images: int) -> None:
         n_patches = math.prod(self.retina_.n_positions(side) for side in self._shape[:2])
-        most = int(_MOST_PATCH_WINNERS / (n_patches * len(self.columns_) * self.activity))
+        most = int(_MOST_PATCH_WINNERS / (n_patches * len(self.columns_) * self.columns_.activity))
         require(n_images <= most, f"The limit for the winners of every patch is {most:,} images at a time.")
 
     def _tasks(self, n_images: int) -> list[slice]:

@@ -28,6 +28,8 @@ class Columns:
     synapses: Indices
     permanences: Vector
     boosts: Vector
+    # The share of columns that win when encoding.
+    activity: float
     local_inhibition: bool
     min_overlap: bool
     normalise_overlap: bool
@@ -41,6 +43,7 @@ class Columns:
             "a synapse is out of place",
         )
         require((self.boosts > 0).all(), "a boost is not positive")
+        require(0 < self.activity < 1, "the activity is out of range")
 
     def __len__(self) -> int:
         return len(self.boosts)
@@ -64,6 +67,10 @@ class Columns:
         radius = round(layout.inhibition_radius(self.connected, self.topography))
         return layout.neighbourhoods(len(self), self.topography, radius)
 
+    @cached_property
+    def encoding(self) -> Wiring:
+        return self.wiring(self.activity)
+
     def wiring(self, activity: float) -> Wiring:
         """For the kernels, with this share of each neighbourhood winning."""
         counts = self.connected.sum(axis=1)
@@ -85,7 +92,7 @@ class Columns:
             n_winners=np.rint(activity * sizes).clip(1).astype(np.uint16),
         )
 
-    def report(self, matrix_names: list[str], activity: NDArray[np.float32]) -> Connectivity:
+    def report(self, matrix_names: list[str], win_rates: NDArray[np.float32]) -> Connectivity:
         matrices = self.synapses % self.n_inputs // (self.n_inputs // self.topography[0])
         layers = [
             _matrix_report(name, self.permanences[matrices == i]) for i, name in enumerate(matrix_names)
@@ -94,8 +101,8 @@ class Columns:
             connectivity=int(self.connected.sum()) / max(1, len(self.synapses)),
             layers=layers,
             inhibition_radius=layout.inhibition_radius(self.connected, self.topography),
-            activity=activity.astype(float).round(5).tolist(),
-            dead_columns=int((activity == 0).sum()),
+            activity=win_rates.astype(float).round(5).tolist(),
+            dead_columns=int((win_rates == 0).sum()),
             overcompleteness=len(self) / self.n_inputs,
         )
 

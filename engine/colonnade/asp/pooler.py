@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import field
-from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -12,7 +11,6 @@ from scipy.sparse import csr_array, vstack
 from sklearn.base import TransformerMixin
 
 from colonnade.asp.columns import MAX_COLUMNS, Columns, check_size, margins
-from colonnade.asp.competition import Wiring
 from colonnade.asp.layout import Topography
 from colonnade.asp.learning import first_synapses, learn_batch
 from colonnade.asp.patches import channel_names, on_and_off
@@ -87,7 +85,7 @@ class PoolerBase(Estimator):
     ] = None
 
     columns_: Columns = field(init=False)
-    activity_: Vector = field(init=False)
+    win_rates_: Vector = field(init=False)
     converged_: bool = field(init=False)
 
     def _learn_columns(
@@ -122,9 +120,9 @@ class PoolerBase(Estimator):
 
         self.columns_ = columns
         probed = np.array_split(rng.permutation(count)[:_ACTIVITY_SAMPLES], min(per_pass, 5))
-        winners = np.concatenate([margins(inputs_of(part), self._wiring).indices for part in probed])
+        winners = np.concatenate([margins(inputs_of(part), columns.encoding).indices for part in probed])
         wins = np.bincount(winners, minlength=len(columns))
-        self.activity_ = (wins / sum(map(len, probed))).astype(np.float32)
+        self.win_rates_ = (wins / sum(map(len, probed))).astype(np.float32)
 
     def _first_columns(self, topography: Topography, rng: np.random.Generator) -> Columns:
         n_inputs = math.prod(topography)
@@ -134,19 +132,16 @@ class PoolerBase(Estimator):
             topography,
             *first_synapses(self.n_columns, topography, potential, self.distance_bias, rng),
             boosts=np.ones(self.n_columns, dtype=np.float32),
+            activity=float(self.activity),
             local_inhibition=self.inhibition == "local",
             min_overlap=bool(self.min_overlap),
             normalise_overlap=bool(self.normalise_overlap),
         )
 
-    @cached_property
-    def _wiring(self) -> Wiring:
-        return self.columns_.wiring(self.activity)
-
     def _check_columns(self, topography: Topography) -> None:
         self.columns_.check()
         require(self.columns_.topography == topography, "the columns do not fit the input")
-        require(len(self.columns_) == len(self.activity_), "the activity does not fit the columns")
+        require(len(self.columns_) == len(self.win_rates_), "the win rates do not fit the columns")
 
     def _learning_bytes(self, n_inputs: int) -> int:
         winners = self.n_columns * (5 * self.activity + self.learning_activity)
@@ -189,7 +184,7 @@ class SpatialPooler(TransformerMixin, PoolerBase):
     def encode(self, X: Any, output: str = "code", level: int | None = None) -> csr_array:
         self._check_encode_options(output, level, n_levels=1)
         samples = self._samples(X)
-        wiring = self._wiring
+        wiring = self.columns_.encoding
         parts = chunks(len(samples), 512)
         codes = list(
             map_on_threads(lambda part: margins(self._inputs(samples[part]), wiring), parts, self._threads)
@@ -199,9 +194,9 @@ class SpatialPooler(TransformerMixin, PoolerBase):
     def connectivity(self) -> Connectivity:
         if self.input_.kind == "table":
             return self.columns_.report(
-                ["inputs"] if self.input_.is_intensity else ["ON", "OFF"], self.activity_
+                ["inputs"] if self.input_.is_intensity else ["ON", "OFF"], self.win_rates_
             )
-        report = self.columns_.report(channel_names(self.input_.shape[2]), self.activity_)
+        report = self.columns_.report(channel_names(self.input_.shape[2]), self.win_rates_)
         return {**report, "receptive_fields": self._fields(signed=False)}
 
     def training_bytes(self, n_samples: int, input: Input, n_classes: int) -> int:

@@ -1,9 +1,11 @@
 """From pixels to pooled margins in one kernel, a tile of 32 × 32 patches at a time."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from colonnade.asp.competition import BLOCK, Levels, Wiring, compete, input_range, largest_overlap
 from colonnade.asp.patches import ROW, Floats, Retina, prepare
@@ -12,8 +14,17 @@ from colonnade.lanes import convert, excess, fold, full, kernel, load, maximum, 
 
 # A margin shrinks smoothly as the threshold rises, so pooling need not find the best loser exactly.
 THRESHOLD_STEPS = 5
+MAX_CELLS = 8
 _TILE_ROWS = 32
 _ROWS_PER_BLOCK = BLOCK // ROW
+
+
+@dataclass(frozen=True)
+class Grid:
+    """cells × cells pooling windows."""
+
+    cells: Annotated[int, Field(ge=1, le=MAX_CELLS)]
+    shape: Literal["gaussian", "box"]
 
 
 def pooling_windows(n_positions: int, grid: int, shape: str) -> Floats:

@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 
@@ -72,6 +73,12 @@ def test_a_cpu_without_vector_extensions_gives_the_same_answers(model, tmp_path)
     np.testing.assert_allclose(
         np.load(tmp_path / "answers.npy"), model.predict_proba(IMAGES[-20:]), atol=0.01
     )
+
+
+def test_changing_parameters_leaves_a_fitted_model_alone():
+    model = ASPClassifier(**SMALL).fit(IMAGES[:30], LABELS[:30])
+    copy = pickle.loads(pickle.dumps(model)).set_params(grid=8, activity=0.5, n_columns=9, patch_size=2)
+    np.testing.assert_array_equal(copy.transform(IMAGES[:5]), model.transform(IMAGES[:5]))
 
 
 def test_refitting_forgets_the_earlier_fit():

@@ -20,7 +20,7 @@ seeds = st.integers(0, 2**31)
 def random_columns(rng, topography, count=120, local=False, min_overlap=False, normalise=True):
     synapses = learning.first_synapses(count, topography, 0.5, 0.5, rng)
     boosts = rng.uniform(0.7, 1.4, count).astype(np.float32)
-    return Columns(topography, *synapses, boosts, local, min_overlap, normalise)
+    return Columns(topography, *synapses, boosts, 0.1, local, min_overlap, normalise)
 
 
 @seeded
