@@ -29,8 +29,9 @@ from colonnade_service.readers.text import EAST_ASIAN, UNICODE, encoding_of, lis
 
 Row = tuple[int, list[str]]
 
-# Windows-1250 is no candidate: it cannot be told from 1252 reliably, and "España" would become "Espańa".
-_ENCODINGS = (*UNICODE, "cp1252", "cp1251", *EAST_ASIAN)
+# Among numbers, a few accents look like any code page. Other scripts show in runs of high bytes.
+_LATIN, _OTHER_SCRIPTS = (*UNICODE, "cp1252"), ("cp1251", *EAST_ASIAN)
+_RUN = re.compile(rb"[\x80-\xff]{3}")
 _DELIMITERS = "\t;|,"  # in order of preference: commas also occur inside numbers
 _LINES_SAMPLED = 100
 
@@ -59,7 +60,7 @@ def open_table(data: bytes, name: str, max_cells: int) -> Source:
     if found == "XLS" or (found == "zip" and is_workbook(open_zip(io.BytesIO(data), name).namelist())):
         return _workbook(data, name, max_cells)
     require(found == "text", f"{name} holds {found} data, not a table in CSV, TSV, XLSX or Parquet.")
-    encoding = encoding_of(data, _ENCODINGS)
+    encoding = encoding_of(data, _LATIN + _OTHER_SCRIPTS if _RUN.search(data, 0, limits.MIB) else _LATIN)
     if not encoding:
         raise InputError(f"{name} holds binary data, not a table in CSV, TSV, XLSX or Parquet.")
     source = _delimited(data, name, max_cells, encoding)
