@@ -28,8 +28,6 @@ from colonnade_service.work import WORK
 
 log = logging.getLogger(__name__)
 
-_NICENESS = 10  # predictions come first
-
 
 @dataclass(frozen=True)
 class Succeeded:
@@ -109,7 +107,7 @@ class Child:
 def _main(task: Task, settings: Settings, scratch: Path, sender: Connection) -> None:
     os.setpgid(0, 0)
     when_parent_dies(lambda: os.killpg(0, signal.SIGKILL))
-    os.nice(_NICENESS)
+    os.nice(settings.job_niceness)  # predictions come first
     logs.configure(settings.log_level)
     lock = threading.Lock()
 

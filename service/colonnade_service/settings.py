@@ -42,6 +42,7 @@ class Settings(BaseSettings):
 
     max_queued_jobs: PositiveInt = 1000
     parallel_jobs: PositiveInt = 1
+    job_niceness: int = Field(10, ge=0, le=19)
     job_memory_mb: PositiveInt = Field(default_factory=lambda: _machine_memory() * 4 // 5 // 2**20)
     worker_timeout_seconds: PositiveFloat = 15
 

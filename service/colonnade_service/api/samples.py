@@ -11,7 +11,7 @@ from colonnade_service import limits, readers
 from colonnade_service.api.bodies import BINARY, MULTIPART, media_type, parse_json
 from colonnade_service.errors import Invalid, WrongMediaType
 from colonnade_service.inference import Samples, compute, joined
-from colonnade_service.readers.formats import format_of
+from colonnade_service.readers.formats import HEAD_BYTES, format_of
 
 Files = list[tuple[str, bytes]]
 
@@ -21,6 +21,7 @@ _EXPECTED = {
     '{"images": ["base64…"]}.',
     "table": 'This model takes the rows of a table. Send CSV, or JSON: {"rows": [{"column": value}]}.',
 }
+_UTF16_BYTES = b"\0\xfe\xff"  # what UTF-16 adds to ASCII
 _DATA_URL = re.compile(r"^data:[^,]*,")
 
 OPENAPI_BODY = {
@@ -65,7 +66,7 @@ def _read_body(body: bytes, declared: str, input: ImageInput | TableInput) -> tu
     if declared.endswith("json"):
         is_json = body.startswith(b"{") or format_of(body) != "picture"
     else:
-        is_json = format_of(body) == "JSON"
+        is_json = format_of(body[:HEAD_BYTES].translate(None, _UTF16_BYTES)) == "JSON"
     return _read_json(parse_json(body), input) if is_json else _read_files([("The body", body)], input)
 
 
