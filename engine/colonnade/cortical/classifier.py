@@ -1,9 +1,8 @@
 """The cortical algorithm as a scikit-learn classifier."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import field
+import math
+from collections.abc import Callable
+from dataclasses import field, replace
 from itertools import pairwise
 from typing import Annotated, Any, Self
 
@@ -17,22 +16,59 @@ from sklearn.utils.validation import check_is_fitted
 from colonnade.architectures import Architecture, level_sizes
 from colonnade.calibration import Calibration
 from colonnade.connectivity import Connectivity, Layer, layered_report
-from colonnade.cortical.level import Share, alone
+from colonnade.cortical.examples import ROUND, Examples
 from colonnade.cortical.network import Network
-from colonnade.cortical.training import ROUND, Examples, Recipe, Trainer
+from colonnade.cortical.search import LONGER, Options, Search
+from colonnade.cortical.threads import Share, alone, shared
+from colonnade.cortical.training import Recipe
 from colonnade.errors import require
 from colonnade.estimator import Classifier, described
 from colonnade.inputs import Input, Rows
-from colonnade.progress import SILENT, CurvePoint, Progress
-from colonnade.splits import hold_out
+from colonnade.progress import SILENT, Progress
+from colonnade.splits import Positions, Split, duplicate_groups, folds, hold_out
+
+N_FOLDS = 5
+# Enough held-out samples to compare settings and to calibrate.
+HELD_OUT = 2000
+# Networks with more columns than this take too long to try many settings.
+SMALL_NETWORK = 1000
 
 
 class CorticalClassifier(TransformerMixin, Classifier):
-    """Levels of columns that learn, by strengthening and inhibition alone, to fire in a scheme per class."""
+    """Levels of columns that learn, by strengthening and inhibition alone, to fire in a scheme per class.
 
-    architecture: Annotated[Architecture | None, described("N1 to N7, or the columns per level.")] = None
-    n_neurons: Annotated[int, described("Neurons per column.", ge=1, le=100)] = 20
-    epochs: Annotated[int | None, described("Passes over the data.", ge=1, le=100_000)] = None
+    After Rizk et al., "Deep belief networks and cortical algorithms: a comparative study for supervised
+    classification" (2018). It takes rows of shape (n, features), tables, and uint8 images. Parameters
+    left at None follow from the data, or are chosen on held-out samples.
+
+    >>> CorticalClassifier(architecture="N2").fit(rows, labels).predict(rows)  # doctest: +SKIP
+    """
+
+    architecture: Annotated[
+        Architecture | None,
+        described("N1 to N7, or the columns of each level. By default two levels, sized for the classes."),
+    ] = None
+    n_neurons: Annotated[int, described("Neurons per column, before pruning.", ge=1, le=100)] = 20
+    epochs: Annotated[
+        int | None,
+        described("Passes of the feedback phase. By default validation decides.", ge=1, le=100_000),
+    ] = None
+    learning_rate: Annotated[
+        float | None, described("How far a correction moves a neuron: 15 for pixels, else 5.", gt=0, le=1000)
+    ] = None
+    dropout: Annotated[float | None, described("The share of inputs hidden in training.", ge=0, le=0.9)] = (
+        None
+    )
+    noise: Annotated[
+        float | None, described("Noise on the inputs in training, in standard deviations.", ge=0, le=10)
+    ] = None
+    shift: Annotated[
+        int | None, described("Pictures move by up to this many pixels in training.", ge=0, le=64)
+    ] = None
+    pruning: Annotated[
+        float | None, described("How hard weights are pulled to zero. 0 keeps all neurons too.", ge=0, le=100)
+    ] = None
+    focus: Annotated[bool, described("Damp a table's irrelevant columns, if validation agrees.")] = True
 
     network_: Network = field(init=False)
     calibration_: Calibration = field(init=False)
@@ -40,22 +76,16 @@ class CorticalClassifier(TransformerMixin, Classifier):
     def fit(self, X: Any, y: Any = None, progress: Progress = SILENT) -> Self:
         samples, rng = self._start_fit(X)
         targets = self._learn_classes(y, samples)
-        examples = Examples(lambda at: self.input_.rows(samples[at]), targets, len(self.classes_))
-        training, held = hold_out(samples, targets, min(0.15, 3000 / len(targets)), rng)
-        held = held if len(held) else training
-        exposures = (
-            self.epochs * len(training) if self.epochs else min(max(20 * len(training), 20_000), 10**6)
-        )
-        sizes = level_sizes(self.architecture or [max(64, 4 * len(self.classes_))] * 2)
-        recipe = Recipe(sizes, self.n_neurons, exposures, 1.0, 0.1 * self.input_.is_intensity, 0.1, 0.05)
-        with _shared(self._threads) as share:
-            trainer = Trainer(recipe, examples, training, None, rng, share)
-            for done, loss in enumerate(trainer.feedback(), 1):
-                progress.advance("feedback", done / trainer.n_rounds)
-                if done % (1 + trainer.n_rounds // 20) == 0:
-                    self._record(CurvePoint(stage="feedback", step=done, loss=loss), progress)
-            self.calibration_ = Calibration.fit(trainer.scores(examples.rows(held)), targets[held])
-        self.network_ = trainer.network()
+        recipe = self._recipe()
+        thorough = self.input_.kind == "table" and sum(recipe.sizes) <= SMALL_NETWORK
+        splits = _splits(samples, targets, thorough, rng)
+        recorded = replace(progress, on_point=lambda point: self._record(point, progress))
+        with shared(self._threads) as share:
+            search = Search(
+                Examples(self.input_, samples, targets), splits, int(rng.integers(2**63)), share, recorded
+            )
+            self.network_, self.calibration_ = search.run(recipe, self._options(len(targets), thorough))
+        progress.advance("feedback", 1)
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -85,7 +115,7 @@ class CorticalClassifier(TransformerMixin, Classifier):
         return layered_report(layers, self.input_.shape if self.input_.kind == "images" else None)
 
     def training_bytes(self, n_samples: int, input: Input, n_classes: int) -> int:
-        widths = input.width + 1, *level_sizes(self.architecture or [max(64, 4 * n_classes)] * 2)
+        widths = input.width + 1, *self._sizes(n_classes)
         weights = sum(self.n_neurons * (below + 1) * (size + 16) for below, size in pairwise(widths))
         return 16 * weights + 40 * ROUND * max(widths) + 100 * n_samples
 
@@ -105,27 +135,64 @@ class CorticalClassifier(TransformerMixin, Classifier):
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
+    def _sizes(self, n_classes: int) -> tuple[int, ...]:
+        return level_sizes(self.architecture or [int(np.clip(16 * math.ceil(n_classes / 8), 64, 496))] * 2)
+
+    def _recipe(self) -> Recipe:
+        sizes, pixels = self._sizes(len(self.classes_)), self.input_.is_intensity
+        require(
+            len(self.classes_) <= 2 ** min(sizes),
+            f"A level of {min(sizes)} columns has too few firing schemes for {len(self.classes_)} classes. "
+            "Choose a wider architecture.",
+        )
+        side = min(self.input_.shape[:2]) if self.input_.kind == "images" else 0
+        return Recipe(
+            sizes=sizes,
+            n_neurons=self.n_neurons,
+            exposures=0,
+            learning_rate=_given(self.learning_rate, 15.0 if pixels else 5.0),
+            dropout=float(_given(self.dropout, 0.1 if pixels else 0)),
+            noise=_given(self.noise, 0 if pixels else 0.02),
+            shift=_given(self.shift, side // 20),
+            pruning=_given(self.pruning, 0.02 if pixels else 0.005),
+        )
+
+    def _options(self, n_samples: int, thorough: bool) -> Options:
+        # More samples need fewer passes: 500 at most for a hundred, 20 for 60,000, 3 for a million.
+        longest = int(max(min(5000 * math.sqrt(n_samples), 3e6), n_samples))
+        lengths = [longest // LONGER**2] * (longest > 800_000) + [longest // LONGER, longest]
+        smoother = {"dropout": 0.2 if self.input_.is_intensity else 0.1, "noise": 0.2}
+        return Options(
+            lengths=[self.epochs * n_samples] if self.epochs else lengths,
+            focus=thorough and self.focus,
+            smoother={
+                name: value for name, value in smoother.items() if thorough and getattr(self, name) is None
+            },
+        )
+
     def _activity(self, samples: Any, depth: int | None) -> Rows:
         return self._in_parts(samples, lambda rows, share: self.network_.activity(rows, depth, share))
 
     def _in_parts(self, samples: Any, answer: Callable[[Rows, Share], NDArray[Any]]) -> NDArray[Any]:
         if len(samples) <= 256:  # too few to be worth starting threads
             return answer(self.input_.rows(samples), alone)
-        with _shared(self._threads) as share:
+        with shared(self._threads) as share:
             parts = (samples[start : start + ROUND] for start in range(0, len(samples), ROUND))
             return np.concatenate([answer(self.input_.rows(part), share) for part in parts])
 
 
-@contextmanager
-def _shared(n_threads: int) -> Iterator[Share]:
-    with ThreadPoolExecutor(n_threads) as pool:
+def _splits(samples: Any, targets: Positions, thorough: bool, rng: np.random.Generator) -> list[Split]:
+    """Folds until enough is held out, if `thorough`, or else one hold-out."""
+    n_folds = min(N_FOLDS, math.ceil(HELD_OUT * N_FOLDS / len(targets)))
+    if thorough and n_folds > 1:
+        groups = duplicate_groups(samples)
+        if len(np.unique(groups)) >= len(groups) / 4 and (splits := folds(targets, groups, N_FOLDS, rng)):
+            return splits[:n_folds]
+    held_share = min(1 / N_FOLDS, max(HELD_OUT, min(5 * HELD_OUT, len(targets) / 50)) / len(targets))
+    training, held = hold_out(samples, targets, held_share, rng)
+    # With one sample per class, only the training samples are left to calibrate on.
+    return [(training, held if len(held) else training)]
 
-        def share(work: Callable[[int, int], Any], count: int) -> None:
-            n_parts = min(n_threads, count)
-            first, *others = pairwise(count * part // n_parts for part in range(n_parts + 1))
-            started = [pool.submit(work, *part) for part in others]
-            work(*first)
-            for future in started:
-                future.result()
 
-        yield share
+def _given(value: Any, default: float) -> Any:
+    return default if value is None else value

@@ -38,7 +38,7 @@ class Lesson(NamedTuple):
     """Sample i should fire `schemes[targets[i]]`.
 
     A correction adds `step` × error × (sample − `centre`) to a neuron's weights and `bias_step` × error to
-    its drive. Afterwards the weights of each input move toward zero by its `shrink`.
+    its drive. Afterwards all weights move toward zero by `shrink`.
     """
 
     schemes: NDArray[np.bool_]
@@ -46,7 +46,7 @@ class Lesson(NamedTuple):
     centre: Floats
     step: float
     bias_step: float
-    shrink: Floats
+    shrink: float
 
 
 @kernel
@@ -157,18 +157,15 @@ def learn(weights: Floats, signals: Signals, lesson: Lesson, activity: Floats, f
 
 
 @kernel
-def count_wins(
-    weights: Floats, signals: Signals, credit: Floats, wins: Floats, first: int, last: int
-) -> None:
-    """Add `credit[sample, column]` to `wins[column, neuron]` for the column's most driven neuron."""
+def find_leaders(weights: Floats, signals: Signals, leaders: NDArray[np.intp], first: int, last: int) -> None:
+    """Fill `leaders[sample, column]` with the column's most driven neuron."""
     drives = np.empty((weights.shape[1] * TILE, GROUP), dtype=np.float32)
     for group in range(first, last):
-        for sample in range(len(credit)):
+        for sample in range(len(leaders)):
             for tile in range(weights.shape[1]):
                 store(drives, tile * LANES, _drive(weights[group, tile], signals, sample))
-            for column in range(group * GROUP, min((group + 1) * GROUP, len(wins))):
-                if credit[sample, column]:
-                    wins[column, _most_driven(drives, column % GROUP)] += credit[sample, column]
+            for lane in range(min(GROUP, leaders.shape[1] - group * GROUP)):
+                leaders[sample, group * GROUP + lane] = _most_driven(drives, lane)
 
 
 @inlined
@@ -197,7 +194,7 @@ def _settle(tile: Floats, owed: Any, lesson: Lesson) -> None:
     biases = load(tile, tile.size - LANES, LANES)
     for position, centre in enumerate(lesson.centre):
         weights = load(tile, position * LANES, LANES) - owed * centre
-        cut = minimum(maximum(weights, -lesson.shrink[position]), lesson.shrink[position])
+        cut = minimum(maximum(weights, -lesson.shrink), lesson.shrink)
         store(tile, position * LANES, weights - cut)
         biases += cut * centre
     store(tile, tile.size - LANES, biases)

@@ -1,27 +1,20 @@
 """One level of columns."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
 from colonnade.cortical import kernels
 from colonnade.cortical.kernels import GROUP, LANES, TILE, Floats, Lesson, Signals
+from colonnade.cortical.threads import Share, alone
 from colonnade.tensors import Tensor
 
 # The bias of a neuron that never fires. Its weights are zero.
-SILENCED = -100.0
-
-#: Calls `work(first, last)` on parts that together cover `range(count)`.
-Share = Callable[[Callable[[int, int], Any], int], None]
-
-
-def alone(work: Callable[[int, int], Any], count: int) -> None:
-    work(0, count)
+SILENCED = -1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +69,11 @@ class Tiles:
         share(lambda *part: kernels.learn(self.weights, signals, lesson, activity, *part), len(self.weights))
         return activity
 
-    def wins(self, signals: Signals, credit: Floats, share: Share = alone) -> Floats:
-        """For each neuron, the sum of `credit[sample, column]` over the samples that drive it most."""
-        wins = np.zeros((self.n_columns, self.weights.shape[1] * TILE), dtype=np.float32)
-        share(lambda *part: kernels.count_wins(self.weights, signals, credit, wins, *part), len(self.weights))
-        return wins[:, : self.n_neurons]
+    def leaders(self, signals: Signals, share: Share = alone) -> NDArray[np.intp]:
+        """The most driven neuron of each column, by sample."""
+        leaders = np.empty((len(signals.starts) - 1, self.n_columns), dtype=np.intp)
+        share(lambda *part: kernels.find_leaders(self.weights, signals, leaders, *part), len(self.weights))
+        return leaders
 
     def _lanes(self, neuron: int) -> Floats:
         """A view of one neuron of every column, as [group][column][input]."""

@@ -1,15 +1,15 @@
 """A trained network, and how it answers."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from colonnade.cortical.kernels import Floats, compress
-from colonnade.cortical.level import Level, Share, alone
+from colonnade.cortical.level import Level
 from colonnade.cortical.schemes import nearness
 from colonnade.cortical.senses import Senses
+from colonnade.cortical.threads import Share, alone
 from colonnade.inputs import Rows
 from colonnade.tensors import Mask
 
@@ -30,8 +30,4 @@ class Network:
         return activity
 
     def scores(self, rows: Rows, share: Share = alone) -> NDArray[np.float64]:
-        return nearness(self.activity(rows, share=share), self._scheme_numbers)
-
-    @cached_property
-    def _scheme_numbers(self) -> NDArray[np.float64]:
-        return self.schemes.astype(np.float64)
+        return nearness(self.activity(rows, share=share), self.schemes)

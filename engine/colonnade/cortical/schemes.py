@@ -6,10 +6,16 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from colonnade.lanes import kernel
+
 Schemes = NDArray[np.bool_]
 
+CLASSES_PER_COLUMN = 5
+# No single column is trusted to be surer than this.
+_DOUBT = 0.01
 
-def choose_schemes(mean_activity: NDArray[np.float64], classes_per_column: int) -> Schemes:
+
+def choose_schemes(mean_activity: NDArray[np.float64]) -> Schemes:
     """Give each column the classes that excite it most. Both arrays are [class, column].
 
     Classes that have fewer columns come first, and classes that already share columns are kept apart.
@@ -17,7 +23,7 @@ def choose_schemes(mean_activity: NDArray[np.float64], classes_per_column: int) 
     """
     n_classes, n_columns = mean_activity.shape
     # At least two columns per class, where the level is wide enough.
-    taken = min(n_classes // 2, max(classes_per_column, math.ceil(2 * n_classes / n_columns)))
+    taken = min(n_classes // 2, max(CLASSES_PER_COLUMN, math.ceil(2 * n_classes / n_columns)))
     liking = mean_activity - mean_activity.min(axis=0)
     liking /= liking.max(axis=0) + 1e-9
     schemes = np.zeros((n_classes, n_columns), dtype=bool)
@@ -49,7 +55,14 @@ def _make_distinct(schemes: Schemes) -> None:
         used.add(scheme.tobytes())
 
 
-def nearness(activity: NDArray[np.float32], schemes: NDArray[np.float64]) -> NDArray[np.float64]:
-    """How near each sample's activity is to each scheme: the log-likelihood, up to a constant per sample."""
-    chance = activity.astype(np.float64)
-    return np.log((chance + 0.01) / (1.01 - chance)) @ schemes.T
+@kernel
+def nearness(activity: NDArray[np.float32], schemes: Schemes) -> NDArray[np.float64]:
+    """How near each sample's activity is to each scheme, as a log-likelihood less a constant per sample."""
+    scores = np.zeros((len(activity), len(schemes)))
+    for sample in range(len(activity)):
+        for column in range(schemes.shape[1]):
+            chance = np.float64(activity[sample, column])
+            evidence = np.log((chance + _DOUBT) / (1 - chance + _DOUBT))
+            for target in range(len(schemes)):
+                scores[sample, target] += evidence * schemes[target, column]
+    return scores

@@ -9,6 +9,8 @@ from colonnade.inputs import Rows
 from colonnade.lanes import kernel
 from colonnade.tensors import Vector
 
+SQUARE_DEVIATION = 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Senses:
@@ -22,11 +24,11 @@ class Senses:
     square_scale: float
 
     @classmethod
-    def learn(cls, rows: Rows, gains: Floats, weight: float) -> "Senses":
+    def learn(cls, rows: Rows, gains: Floats) -> "Senses":
         squares = np.square(rows * gains).sum(axis=1, dtype=np.float64)
         mean = float(squares.mean())
         # One-hot rows all have the same length, and rounding errors must not be magnified.
-        return cls(gains, mean, weight / max(float(squares.std()), 0.05 * mean, 1e-3))
+        return cls(gains, mean, SQUARE_DEVIATION / max(float(squares.std()), 0.05 * mean, 1e-3))
 
     def __call__(self, rows: Rows) -> Floats:
         return _sense(rows, self.gains, self.square_mean, self.square_scale)

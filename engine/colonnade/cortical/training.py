@@ -1,214 +1,200 @@
 """The three phases that grow one network: feed-forward learning, firing schemes, feedback learning."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from colonnade.cortical.examples import ROUND, Examples
 from colonnade.cortical.kernels import TILE, Floats, Lesson, Signals, compress, moments
-from colonnade.cortical.level import SILENCED, Level, Share, Tiles, alone
+from colonnade.cortical.level import Level, Tiles
 from colonnade.cortical.network import Network
 from colonnade.cortical.schemes import Schemes, choose_schemes, nearness
 from colonnade.cortical.senses import Senses, perturb
+from colonnade.cortical.threads import Share
 from colonnade.errors import TrainingError
-from colonnade.inputs import Rows
 from colonnade.splits import Positions
 
-ROUND = 2048
-FEED_FORWARD_SAMPLES = 256
+# The standard deviation of a new neuron's drive.
+WEAK = 0.3
+FEED_FORWARD_BATCHES, FEED_FORWARD_SAMPLES, FEED_FORWARD_RATE = 2, 256, 0.3
 FIRING_SHARE = 0.3
+# An imprinted neuron's drive falls by about twice this from its own sample to an unrelated one.
+SHARPNESS = 4.0
+PEAK = 0.0
+# The levels above the first have an easy task, and learn at this share of its rate.
+UPPER_RATE = 0.1
+UPPER_PRUNING = 10
+BIAS_RATE = 0.1
+# The idle neurons that are pruned lead in at most this share of the cases: in the first level, and above.
+IDLE_SHARE, UPPER_IDLE_SHARE = 0.005, 0.05
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """`exposures` is the number of samples shown in the feedback phase."""
+
     sizes: tuple[int, ...]
     n_neurons: int
     exposures: int
     learning_rate: float
     dropout: float
     noise: float
+    shift: int
     pruning: float
-    upper_rate: float = 0.5
-    upper_pruning: float = 1.0
-    bias_rate: float = 0.1
-    imprint: float = 4.0
-    ball: float = 1.0
-    square_weight: float = 1.0
-    classes_per_column: int = 3
-    balance: float = 0.25
-    idle_share: float = 0.02
-    upper_neurons: int = 4
-    weak: float = 1.0
-    ff_rate: float = 0.3
-    hold: float = 2.0
 
-
-@dataclass(frozen=True, eq=False)
-class Examples:
-    """Labelled samples. `rows` scales those at some positions, so that all never lie in memory at once."""
-
-    rows: Callable[[Positions], Rows]
-    targets: Positions
-    n_classes: int
+    @property
+    def n_rounds(self) -> int:
+        return math.ceil(self.exposures / ROUND)
 
 
 class Trainer:
-    """Trains one network on the examples at `positions`."""
+    """Trains one network on the examples at `positions`. Making one runs the first two phases."""
 
     def __init__(
-        self,
-        recipe: Recipe,
-        examples: Examples,
-        positions: Positions,
-        gains: Floats | None,
-        rng: np.random.Generator,
-        share: Share = alone,
+        self, recipe: Recipe, examples: Examples, positions: Positions, gains: Floats, seed: int, share: Share
     ) -> None:
-        self.recipe, self.examples, self.rng, self.share = recipe, examples, rng, share
-        self.stream = _stream(positions, examples.targets[positions], recipe.balance, rng)
-        self.probe = _balanced_sample(positions, examples.targets[positions], rng)
-        rows = examples.rows(next(self.stream))
-        gains = np.ones(rows.shape[1], dtype=np.float32) if gains is None else gains
-        self.senses = Senses.learn(rows, gains, recipe.square_weight)
+        self.recipe, self.examples, self.share = recipe, examples, share
+        self.rng = np.random.default_rng(seed)
+        self.rounds = examples.rounds(positions, self.rng)
+        rows = examples.rows(next(self.rounds))
+        self.senses = Senses.learn(rows, gains)
         self.noise = np.float32(recipe.noise) * self.senses(rows).std(axis=0)
+        # The probe stands for the training data wherever the network is inspected.
+        probe = examples.balanced(positions, self.rng)
+        self.probe, self.probe_targets = self.senses(examples.rows(probe)), examples.targets[probe]
         self.levels: list[Tiles] = []
         self.schemes: list[Schemes] = []
-        self.n_rounds = math.ceil(recipe.exposures / ROUND)
-
-        activity, targets = self.senses(examples.rows(self.probe)), examples.targets[self.probe]
+        activity = self.probe
         for size in recipe.sizes:
-            activity = self._add_level(size, activity, targets)
+            activity = self._add_level(size, activity)
 
     def feedback(self) -> Iterator[float]:
         """Show the examples round by round. Yields each round's mean squared error at the top level."""
-        recipe = self.recipe
-        for done in range(self.n_rounds):
-            pace = min(1, recipe.hold * (1 - done / self.n_rounds))
-            positions = next(self.stream)
-            targets = self.examples.targets[positions]
-            signals = compress(self.senses(self.examples.rows(positions)))
+        recipe, n_rounds = self.recipe, self.recipe.n_rounds
+        for done in range(n_rounds):
+            positions = next(self.rounds)
+            signals = compress(self.senses(self.examples.shifted_rows(positions, recipe.shift, self.rng)))
             signals = perturb(signals, recipe.dropout, self.noise, self.rng.integers(2**63, dtype=np.uint64))
+            targets = self.examples.targets[positions]
+            # The rate holds for half of the rounds, then falls to zero.
+            rate = recipe.learning_rate * min(1, 2 * (1 - (done + 0.5) / n_rounds))
             for depth, (level, schemes) in enumerate(zip(self.levels, self.schemes, strict=True)):
-                rate = pace * (recipe.upper_rate if depth else recipe.learning_rate)
-                pruning = recipe.pruning * (recipe.upper_pruning if depth else 1)
-                lesson = self._lesson(level, signals, schemes, targets, rate, pruning)
-                activity = level.learn(signals, lesson, self.share)
-                if not math.isfinite(level.weights[:, :, -1].sum()):
-                    raise TrainingError("Training diverged. Try a lower learning_rate.")
+                pace, pruning = (
+                    (UPPER_RATE * rate, UPPER_PRUNING * recipe.pruning) if depth else (rate, recipe.pruning)
+                )
+                activity = level.learn(
+                    signals, _lesson(level, signals, schemes, targets, pace, pruning), self.share
+                )
+                if not np.isfinite(level.weights[:, :, -1]).all():
+                    raise TrainingError("Training diverged: the weights overflowed. Lower learning_rate.")
                 if level is not self.levels[-1]:
                     signals = compress(activity)
-            if done == self.n_rounds // 8:
-                self._prune_idle_neurons()
+            if recipe.pruning and done in (1, n_rounds // 4):
+                self._prune_idle_neurons(first_level_too=done == n_rounds // 4)
             yield float(np.square(activity - schemes[targets]).mean())
 
-    def scores(self, rows: Rows) -> NDArray[np.float64]:
-        activity = self.senses(rows)
+    def scores(self, positions: Positions) -> NDArray[np.float64]:
+        activity = self.senses(self.examples.rows(positions))
         for level in self.levels:
             activity = level.fire(compress(activity), self.share)
-        return nearness(activity, self.schemes[-1].astype(np.float64))
+        return nearness(activity, self.schemes[-1])
 
     def network(self) -> Network:
         return Network(self.senses, [Level(level.neurons()) for level in self.levels], self.schemes[-1])
 
-    def _add_level(self, size: int, below: Floats, targets: Positions) -> Floats:
+    def relevance(self) -> Floats:
+        """Per input, how steeply the first level's leading neurons respond to it, where they are undecided."""
+        level, samples = self.levels[0], self.probe[:256]
+        signals, neurons = compress(samples), level.neurons()
+        activity, leaders = level.fire(signals, self.share), level.leaders(signals, self.share)
+        doubt = activity * (1 - activity) + 0.01
+        steepness = np.zeros(level.n_inputs - 1, dtype=np.float32)
+        for column, weights in enumerate(neurons):
+            leading = weights[leaders[:, column]]
+            slopes = leading[:, :-2] + 2 * self.senses.square_scale * leading[:, -2:-1] * samples[:, :-1]
+            steepness += np.einsum("s,si,si->i", doubt[:, column], slopes, slopes)
+        return np.sqrt(steepness) * self.senses.gains
+
+    def _add_level(self, size: int, below: Floats) -> Floats:
         """Start a level on the activity of the one below, and choose its schemes. Returns its activity."""
-        recipe, signals = self.recipe, compress(below)
+        signals, count = compress(below), self.recipe.n_neurons
         centre, energy = _spread(signals, below.shape[1])
-        count = min(recipe.n_neurons, recipe.upper_neurons) if self.levels else recipe.n_neurons
-        neurons = self.rng.standard_normal((size, count, below.shape[1] + 1), dtype=np.float32)
-        neurons *= recipe.weak / math.sqrt(energy)
+        neurons = self.rng.random((size, count, below.shape[1] + 1), dtype=np.float32)
+        neurons -= 0.5
+        neurons *= WEAK * math.sqrt(12 / energy)
         neurons[..., -1] = -math.log(count) - 1 - np.einsum("cni,i", neurons[..., :-1], centre)
         level = Tiles(neurons)
+        del neurons
         self._feed_forward(level, below)
 
         activity = level.fire(signals, self.share)
-        means = [activity[targets == target].mean(axis=0) for target in range(self.examples.n_classes)]
-        schemes = choose_schemes(np.array(means, dtype=np.float64), recipe.classes_per_column)
-        if not self.levels and recipe.imprint:
-            level = Tiles(self._imprint(level.neurons(), below, schemes[targets], centre, energy))
+        means = [activity[self.probe_targets == c].mean(axis=0) for c in range(self.examples.n_classes)]
+        schemes = choose_schemes(np.array(means, dtype=np.float64))
+        if not self.levels:
+            level = Tiles(self._imprint(level.neurons(), schemes[self.probe_targets], energy))
         self.levels.append(level)
         self.schemes.append(schemes)
         return activity
 
     def _feed_forward(self, level: Tiles, below: Floats) -> None:
         """Without labels: strengthen the columns that a sample excites most, and inhibit the others."""
-        for _ in range(2):
-            signals = compress(below[self.rng.integers(len(below), size=FEED_FORWARD_SAMPLES)])
+        for _ in range(FEED_FORWARD_BATCHES):
+            signals = compress(below[self.rng.permutation(len(below))[:FEED_FORWARD_SAMPLES]])
             activity = level.fire(signals, self.share)
             excitement = activity - activity.mean(axis=0)
             firing = excitement > np.quantile(excitement, 1 - FIRING_SHARE, axis=1, keepdims=True)
-            lesson = self._lesson(level, signals, firing, np.arange(len(firing)), self.recipe.ff_rate, 0)
+            lesson = _lesson(level, signals, firing, np.arange(len(firing)), FEED_FORWARD_RATE, 0)
             level.learn(signals, lesson, self.share)
 
-    def _imprint(
-        self, neurons: Floats, rows: Floats, wanted: Schemes, centre: Floats, energy: float
-    ) -> Floats:
-        """Make each neuron answer to the surroundings of one sample for which its column should fire."""
-        recipe = self.recipe
-        sharpness = recipe.imprint / energy
+    def _imprint(self, neurons: Floats, wanted: Schemes, energy: float) -> Floats:
+        """Make each neuron answer to a ball around one sample for which its column should fire."""
+        steepness = SHARPNESS / energy
         for column, fitting in zip(neurons, wanted.T, strict=True):
             if fitting.any():
-                models = rows[self.rng.choice(np.flatnonzero(fitting), size=len(column))] - centre
-                models[:, -1] = -recipe.ball / (2 * self.senses.square_scale)
-                models[:, :-1] += recipe.ball * centre[:-1]
-                column[:, :-1] += 2 * sharpness * models
-                # Each starts out firing for about its share of the samples.
-                drives = rows[:: 1 + len(rows) // 128] @ column[:, :-1].T
-                column[:, -1] = -np.quantile(drives, 1 - fitting.mean() / len(column), axis=0) - 1
+                models = self.probe[self.rng.choice(np.flatnonzero(fitting), size=len(column))]
+                # −‖x − model‖² is 2 model·x − ‖x‖², and a constant.
+                column[:, :-2] += 2 * steepness * models[:, :-1]
+                column[:, -2] -= steepness / self.senses.square_scale
+                column[:, -1] = PEAK - np.einsum("ni,ni->n", column[:, :-1], models)
         return neurons
 
-    def _lesson(
-        self,
-        level: Tiles,
-        signals: Signals,
-        schemes: Schemes,
-        targets: Positions,
-        rate: float,
-        pruning: float,
-    ) -> Lesson:
-        centre, energy = _spread(signals, level.n_inputs)
-        shrink = np.full(level.n_inputs, pruning * rate / energy, dtype=np.float32)
-        return Lesson(schemes, targets, centre, rate / energy, rate * self.recipe.bias_rate, shrink)
-
-    def _prune_idle_neurons(self) -> None:
-        """Remove the neurons that hardly ever lead their column when it should fire."""
-        activity = self.senses(self.examples.rows(self.probe))
-        targets = self.examples.targets[self.probe]
+    def _prune_idle_neurons(self, first_level_too: bool) -> None:
+        """Keep only as many neurons per column as do nearly all of the leading when it should fire."""
+        activity = self.probe
         for depth, level in enumerate(self.levels):
             signals = compress(activity)
-            wins = level.wins(signals, self.schemes[depth][targets].astype(np.float32), self.share)
-            order = np.argsort(-wins, axis=1, kind="stable")
-            covered = np.take_along_axis(wins, order, axis=1).sum(axis=0).cumsum()
-            needed = 1 + np.searchsorted(covered, (1 - self.recipe.idle_share) * covered[-1])
-            kept = order[:, : TILE * math.ceil(needed / TILE)]
-            if kept.shape != order.shape:
-                self.levels[depth] = Tiles(level.neurons()[np.arange(len(kept))[:, None], kept])
-            activity = self.levels[depth].fire(signals, self.share)
+            if (depth or first_level_too) and level.n_neurons > TILE:
+                wanted = self.schemes[depth][self.probe_targets]
+                idle_share = UPPER_IDLE_SHARE if depth else IDLE_SHARE
+                kept = _busiest(level.leaders(signals, self.share), wanted, level.n_neurons, idle_share)
+                if kept.shape[1] < level.n_neurons:
+                    level = self.levels[depth] = Tiles(level.neurons()[np.arange(len(kept))[:, None], kept])
+            activity = level.fire(signals, self.share)
+
+
+def _busiest(leaders: Positions, wanted: Schemes, n_neurons: int, idle_share: float) -> Positions:
+    """Per column, its neurons from the busiest down, in whole tiles, until only `idle_share` is left."""
+    n_columns = leaders.shape[1]
+    numbers = (leaders + n_neurons * np.arange(n_columns))[wanted]
+    wins = np.bincount(numbers, minlength=n_columns * n_neurons).reshape(n_columns, n_neurons)
+    order = np.argsort(-wins, axis=1, kind="stable")
+    covered = np.take_along_axis(wins, order, axis=1).sum(axis=0).cumsum()
+    needed = 1 + np.searchsorted(covered, (1 - idle_share) * covered[-1])
+    return order[:, : TILE * math.ceil(needed / TILE)]
+
+
+def _lesson(
+    level: Tiles, signals: Signals, schemes: Schemes, targets: Positions, rate: float, pruning: float
+) -> Lesson:
+    """With these steps, a correction moves the drive for a typical sample by about rate × error."""
+    centre, energy = _spread(signals, level.n_inputs)
+    return Lesson(schemes, targets, centre, rate / energy, rate * BIAS_RATE, pruning * rate / energy)
 
 
 def _spread(signals: Signals, width: int) -> tuple[Floats, float]:
     centre, energy = moments(signals, width)
+    # A level that has not learned yet hardly varies, which must not make for huge steps above it.
     return centre, max(energy, 1.0)
-
-
-def _stream(
-    positions: Positions, targets: Positions, balance: float, rng: np.random.Generator
-) -> Iterator[Positions]:
-    """Endless rounds of shuffled positions, in which rare classes come up more often."""
-    counts = np.bincount(targets)
-    repeats = ((counts.max() / counts.clip(1)) ** balance)[targets]
-    waiting = positions[:0]
-    while True:
-        while len(waiting) < ROUND:
-            epoch = positions.repeat((repeats + rng.random(len(repeats))).astype(np.intp))
-            waiting = np.append(waiting, rng.permutation(epoch))
-        yield waiting[:ROUND]
-        waiting = waiting[ROUND:]
-
-
-def _balanced_sample(positions: Positions, targets: Positions, rng: np.random.Generator) -> Positions:
-    classes = np.unique(targets)
-    each = math.ceil(1024 / len(classes))
-    return np.concatenate([rng.permutation(positions[targets == target])[:each] for target in classes])
