@@ -13,10 +13,24 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from colonnade_service.api import batches, datasets, health, jobs, models, predictions, problems, training
+from colonnade_service.api import (
+    batches,
+    console,
+    datasets,
+    health,
+    jobs,
+    models,
+    predictions,
+    previews,
+    problems,
+    training,
+)
 from colonnade_service.api.context import Context
 from colonnade_service.api.guard import Guard
 from colonnade_service.api.observer import Observer
+from colonnade_service.api.shortcut import Shortcut
+from colonnade_service.api.v2 import errors as v2_errors
+from colonnade_service.api.v2 import routes as v2
 from colonnade_service.settings import Settings
 
 # Only tells the reference about keys. The Guard checks them.
@@ -46,15 +60,20 @@ def create_app(settings: Settings, is_preparing: Callable[[], bool] = lambda: Fa
         lifespan=lifespan,
         middleware=[
             Middleware(Observer),
+            Middleware(v2_errors.ProtocolErrors),
             Middleware(Guard, settings),
             Middleware(predictions.ClassifyShortcut),
+            Middleware(Shortcut, v2.router.routes, [v2.infer, v2.infer_version]),
         ],
-        exception_handlers={HTTPException: problems.handle, RequestValidationError: problems.handle},
+        exception_handlers={HTTPException: v2_errors.handle, RequestValidationError: v2_errors.handle},
     )
     anywhere = problems.documented(400, 401, 403, 422, 429, 503, 507)
-    for resource in (predictions, datasets, training, batches, jobs, models):
+    for resource in (predictions, datasets, previews, training, batches, jobs, models):
         app.include_router(resource.router, dependencies=[Depends(_KEY)], responses=anywhere)
+    app.include_router(v2.router, dependencies=[Depends(_KEY)])
+    app.include_router(v2.health_router)
     app.include_router(health.router)
+    console.add_to(app)
     _document_raw_bodies(app)
     return app
 

@@ -11,8 +11,8 @@ from colonnade_service.errors import Forbidden, Unauthorized
 from colonnade_service.settings import Settings, is_loopback
 
 # These show nothing of the users' data. Any other path needs the key.
-PUBLIC_PATHS = re.compile(r"/(healthz|readyz|docs|openapi\.json|static/.*)")
-PREDICTION_PATHS = re.compile(r"/v1/models/[^/]+/(classify|encode)")
+PUBLIC_PATHS = re.compile(r"/(healthz|readyz|v2/health/(live|ready)|docs|openapi\.json|static/.*)?")
+PREDICTION_PATHS = re.compile(r"/v1/models/[^/]+/(classify|encode)|/v2(/.*)?")
 
 _HOST = re.compile(r"(?:\[([^\]]*)\]|([^:]*))(?::\d+)?")
 
