@@ -111,6 +111,8 @@ def test_windows_code_pages(read, words, encoding):
         ("1.5\t\t2\t1\n3\t4\t2\n5\t6\t1\n", None, [1.5, 2], "121"),
         ("1,5;2,5;1\n3,5;4,5;2\n", None, [1.5, 2.5], "12"),
         ("x,o,p\nx,x,n\no,o,p\no,x,n\n", None, ["x", "o"], "pnpn"),
+        ("1,x,a\n2,y,b\n" * 3, None, [1, "x"], "ababab"),
+        ("5,1,3,c\n4,2,2,a\n3,3,1,a\n", None, [5, 1, 3], "caa"),
         ("M,1.5,2\nB,3,4\n", "1", [1.5, 2], "MB"),
         ("P1\t1.5\t1\nP2\t2\t2\n", "column_3", ["P1", 1.5], "12"),
         ("?,?,5,a\n1,2,3,b\n4,5,6,a\n", None, [None, None, 5], "aba"),

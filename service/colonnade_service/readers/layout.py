@@ -5,6 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import chain, starmap
 from statistics import median_low
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from colonnade import InputError
 from colonnade.errors import require
@@ -59,6 +63,9 @@ class Layout:
 
     def place(self, line: int) -> str:
         return f"{self.source.unit} {line}"
+
+    def places(self, lines: ArrayLike) -> NDArray[Any]:
+        return np.strings.add(f"{self.source.unit} ", np.asarray(lines).astype(np.dtypes.StringDType()))
 
     def rows(self) -> Iterator[Row]:
         """The data rows, each as wide as the header. They can be read once."""
@@ -148,11 +155,12 @@ def _find_start(
 def _is_header(first: list[str], rows: list[list[str]]) -> bool:
     """Whether `first` differs from the rows below it."""
     names = [tidy(text) for text in first]
-    rows = [row for row in rows[:200] if row != first]
-    is_numbered = len(names) > 2 and names[:-1] == [str(position) for position in range(len(names) - 1)]
+    others = [row for row in rows[:200] if row != first]
     new = recurring = 0
     for position, name in enumerate(names):
-        texts = [text for text in map(tidy, _column(rows, position)) if not cells.is_gap_among_numbers(text)]
+        texts = [
+            text for text in map(tidy, _column(others, position)) if not cells.is_gap_among_numbers(text)
+        ]
         if not texts or cells.is_gap_among_numbers(name):
             continue
         if sum(map(_is_value, texts)) > len(texts) / 2:
@@ -162,8 +170,15 @@ def _is_header(first: list[str], rows: list[list[str]]) -> bool:
             recurring += 1
         elif len(set(texts)) <= len(texts) / 2 or name.lower() in LABEL_NAMES:
             new += 1
+    # Numbers serve as names only in order, as years and wavelengths do.
+    numbers = [max(found.values()) for found in map(cells.readings, names) if found]
+    is_ordered = sorted(set(numbers)) in (numbers, numbers[::-1])
+    is_frequent = len(rows[:200]) - len(others) >= max(2, len(others) / 10)
+    if is_frequent or not is_ordered:
+        return False
     if new or recurring:
         return new > recurring
+    is_numbered = len(names) > 2 and names[:-1] == [str(position) for position in range(len(names) - 1)]
     return is_numbered or not any(map(_is_value, names))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from colonnade import InputError, Table, TableInput
 from colonnade.errors import require
 from colonnade_service import limits
-from colonnade_service.dataset import Dataset, as_names
+from colonnade_service.dataset import Dataset
 from colonnade_service.readers import cells
 from colonnade_service.readers.layout import Layout
 from colonnade_service.readers.sources import Source, open_table
@@ -101,7 +101,7 @@ def read_rows_for(source: Source, model_input: TableInput, max_rows: int) -> Dat
     notations = [layout.notations[position] for position in positions]
     table, warnings = _convert(ordered(), schema, notations, f"In {source.unit}")
     require(lines, f"{source.name} has no data rows.")
-    return Dataset(table, as_names(list(map(layout.place, lines))), warnings=layout.warnings + warnings)
+    return Dataset(table, layout.places(lines), warnings=layout.warnings + warnings)
 
 
 def _read_plain_csv(data: bytes, schema: _Schema) -> Table | None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from colonnade import Column, InputError, Progress, Table
 from colonnade.errors import require
 from colonnade_service import limits
-from colonnade_service.dataset import ColumnSummary, Dataset, as_names
+from colonnade_service.dataset import ColumnSummary, Dataset
 from colonnade_service.readers import cells, columns
 from colonnade_service.readers.classes import as_labels, check_classes, check_not_measurements
 from colonnade_service.readers.layout import LABEL_NAMES, Layout, positional_name
@@ -81,11 +81,10 @@ def read_table(source: Source, options: ReadOptions, progress: Progress) -> Data
     if set_aside:
         warnings.append(f"These columns are set aside and not learnt from: {listed(set_aside, 30)}.")
     require(features, f"{source.name} has no column to learn from. {' '.join(warnings)}".strip())
-    table = None
+    table = None  # frees the text before the numbers are copied
     pa.default_memory_pool().release_unused()
     samples = Table(tuple(features), np.stack(values, axis=1))
-    names = as_names([layout.place(line) for line in lines.tolist()])
-    return Dataset(samples, names, labels, columns=summaries, warnings=warnings)
+    return Dataset(samples, layout.places(lines), labels, columns=summaries, warnings=warnings)
 
 
 def _read_in_bulk(layout: Layout) -> tuple[pa.Table, NDArray[np.int64]] | None:
