@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from colonnade.belief.knobs import K
 from colonnade.belief.network import Layer, Network
+from colonnade.belief.plan import Plan
 from colonnade.belief.synapses import Synapses
 from colonnade.belief.units import draw_seed, drop, label_errors, moments, pass_back, squash
 from colonnade.inputs import Rows
@@ -13,18 +13,12 @@ from colonnade.splits import Positions
 
 
 class Backprop:
-    def __init__(
-        self,
-        hidden: Sequence[Layer],
-        labels: Layer,
-        input_dropout: float,
-        dropout: float,
-        rng: np.random.Generator,
-    ) -> None:
+    def __init__(self, hidden: Sequence[Layer], labels: Layer, plan: Plan, rng: np.random.Generator) -> None:
         self.network = Network(tuple(hidden), labels, by_free_energy=False)
-        self._synapses = [Synapses(layer, decay=K["decay"]) for layer in self.network.layers]
-        self._synapses[0].sparsity = K["l1"]
-        self._dropouts = [input_dropout] + [dropout] * len(hidden)
+        first, *others = self.network.layers
+        self._synapses = [Synapses(first, plan.decay, plan.input_sparsity)]
+        self._synapses += [Synapses(layer, plan.decay) for layer in others]
+        self._dropouts = [plan.input_dropout] + [plan.dropout] * len(hidden)
         self._rng = rng
 
     def step(self, rows: Rows, targets: Positions, rate: float) -> float:

@@ -1,46 +1,78 @@
-"""The deep belief network as a classifier."""
+"""The deep belief network as a scikit-learn classifier."""
 
+import math
+from collections.abc import Callable
 from dataclasses import field, replace
-from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from colonnade.architectures import Architecture, level_sizes
+from colonnade.architectures import Architecture
 from colonnade.belief.backprop import Backprop
-from colonnade.belief.fine_tuning import FineTuning, Tuner
-from colonnade.belief.knobs import K
+from colonnade.belief.fine_tuning import N_FOLDS, STAGE, FineTuning, Tuner, validation_splits
 from colonnade.belief.machine import SAMPLE_ROWS, Machine, climb
 from colonnade.belief.network import Network, as_code, ascend, check_chain, in_chunks, report
+from colonnade.belief.plan import Plan
 from colonnade.belief.synapses import random_layer
-from colonnade.belief.training import arithmetic, batches, steps_per_epoch
+from colonnade.belief.training import arithmetic, batches
 from colonnade.belief.up_down import UpDown
 from colonnade.calibration import Calibration
 from colonnade.connectivity import Connectivity
+from colonnade.cortical.examples import Examples
 from colonnade.errors import require
 from colonnade.estimator import Classifier, described
 from colonnade.inputs import Input, Rows
-from colonnade.progress import SILENT, CurvePoint, Progress
-from colonnade.splits import hold_out
+from colonnade.progress import SILENT, Progress
+
+# Larger networks take too long to validate on several folds.
+_FOLDED_WEIGHTS = 400_000
 
 
 class DBNClassifier(TransformerMixin, Classifier):
-    """A stack of RBMs, trained one by one without labels and then fine-tuned with them."""
+    """A stack of RBMs, trained one by one without labels and then fine-tuned with them.
 
-    architecture: Annotated[Architecture | None, described("N1 to N7, or the hidden layers' sizes.")] = None
-    fine_tune: Annotated[Literal["backprop", "up_down"], described("How labels are learned.")] = "backprop"
-    pretrain_epochs: Annotated[int | None, described("Passes per RBM.", ge=0, le=10_000)] = None
-    epochs: Annotated[int | None, described("The most passes of fine-tuning.", ge=1, le=10_000)] = None
+    After Rizk et al., "Deep belief networks and cortical algorithms: a comparative study for supervised
+    classification" (2018). It takes rows of shape (n, features), tables, and uint8 images. Parameters
+    left at None follow from the data.
+
+    >>> DBNClassifier(architecture="N5", fine_tune="up_down").fit(images, labels)  # doctest: +SKIP
+    """
+
+    architecture: Annotated[
+        Architecture | None,
+        described("N1 to N7, or the units of each hidden layer. By default 2 × 256, or 2 × 500 for images."),
+    ] = None
+    fine_tune: Annotated[Literal["backprop", "up_down"], described("How the labels are learned.")] = (
+        "backprop"
+    )
+    pretrain_epochs: Annotated[
+        int | None, described("Passes over the data for each RBM.", ge=0, le=100_000)
+    ] = None
+    epochs: Annotated[
+        int | None, described("The most passes of fine-tuning. Validation may stop sooner.", ge=1, le=100_000)
+    ] = None
     batch_size: Annotated[int | None, described("Samples per update.", ge=1, le=10_000)] = None
-    pretrain_rate: Annotated[float, described("The step size of pre-training.", gt=0)] = 0.02
-    learning_rate: Annotated[float, described("The step size of fine-tuning.", gt=0)] = 0.03
+    pretrain_rate: Annotated[float, described("The learning rate of pre-training.", gt=0, le=1000)] = 0.03
+    learning_rate: Annotated[float, described("The learning rate of fine-tuning.", gt=0, le=1000)] = 0.06
     gibbs_steps: Annotated[int, described("The k of CD-k.", ge=1, le=100)] = 1
-    dropout: Annotated[float, described("The share of hidden units dropped.", ge=0, le=0.9)] = 0.1
-    input_dropout: Annotated[float | None, described("The share of inputs dropped.", ge=0, le=0.9)] = None
+    generative_weight: Annotated[
+        float,
+        described(
+            "In up-down, how much modelling the data counts beside telling its labels.", ge=1e-6, le=1e6
+        ),
+    ] = 0.002
+    dropout: Annotated[float, described("The share of hidden units dropped in training.", ge=0, le=0.9)] = 0.1
+    input_dropout: Annotated[
+        float | None, described("The share of inputs dropped: 0.2 for pixels, else 0.", ge=0, le=0.9)
+    ] = None
+    shift: Annotated[
+        int | None, described("Pictures move by up to this many pixels in fine-tuning.", ge=0, le=64)
+    ] = None
 
     network_: Network = field(init=False)
     calibration_: Calibration = field(init=False)
@@ -48,95 +80,83 @@ class DBNClassifier(TransformerMixin, Classifier):
     def fit(self, X: Any, y: Any = None, progress: Progress = SILENT) -> Self:
         samples, rng = self._start_fit(X)
         targets = self._learn_classes(y, samples)
-        split = hold_out(samples, targets, min(K["val"], 3000 / len(targets)), rng)
-        rows = self.input_.rows(samples)
-        sizes = self._sizes()
-        batch = self.batch_size or K["batch"]
-        per_epoch = steps_per_epoch(len(rows), batch)
-        pre_steps = (
-            self.pretrain_epochs * per_epoch
-            if self.pretrain_epochs is not None
-            else max(K["pre_steps"], min(2 * per_epoch, 1000))
-        )
-        max_steps = self.epochs * per_epoch if self.epochs else max(K["steps"], min(30 * per_epoch, 15_000))
-        input_dropout = (
-            self.input_dropout if self.input_dropout is not None else 0.2 * self.input_.is_intensity
-        )
-        with arithmetic(self._threads, batch * max(a * b for a, b in pairwise((rows.shape[1], *sizes)))):
-            source = batches(np.arange(len(rows)), batch, rng)
-            sample = rows[rng.permutation(len(rows))[:SAMPLE_ROWS]]
-            machines: list[Machine] = []
-            for level, size in enumerate(sizes):
-                below = [machine.layer for machine in machines]
-                machine = Machine(climb(below, sample), size, not level and not self.input_.is_intensity, rng)
-                stage = f"pre-training level {level + 1}"
-
-                def on_loss(step: int, loss: float) -> None:
-                    self._record(CurvePoint(stage=stage, step=step, loss=loss), progress)
-                    progress.advance(stage, 0.2 * (level + step / pre_steps) / len(sizes))
-
-                if pre_steps:
-                    machine.train(
-                        lambda: climb(below, rows[next(source)]),
-                        pre_steps,
-                        self.gibbs_steps,
-                        self.pretrain_rate,
-                        on_loss,
-                    )
-                machines.append(machine)
-            labels = random_layer(sizes[-1], len(self.classes_), K["uinit"] / sizes[-1] ** 0.5, rng)
-            labels.bias[:] = np.log(np.bincount(targets) / len(targets)) - machines[-1].usual @ labels.weights
-            tuner: Tuner
-            if self.fine_tune == "backprop":
-                tuner = Backprop([m.layer for m in machines], labels, input_dropout, self.dropout, rng)
-            else:
-                tuner = UpDown(machines, labels, self.gibbs_steps, input_dropout, self.dropout, rng)
-            self.calibration_ = FineTuning(
-                tuner,
-                rows,
-                targets,
-                max_steps,
-                batch,
-                self.learning_rate,
-                rng,
-                progress.part(0.2, 1),
-                lambda point: self._record(point, progress),
-            ).run(split)
-        self.network_ = replace(tuner.network)
-        progress.advance("fine-tuning", 1)
+        plan = Plan.suited_to(self, self.input_, len(targets))
+        weights = plan.weight_counts(self.input_.width)
+        splits = validation_splits(samples, targets, sum(weights) <= _FOLDED_WEIGHTS, rng)
+        examples = Examples(self.input_, samples, targets)
+        recorded = replace(progress, on_point=lambda point: self._record(point, progress))
+        pretraining = plan.pretrain_steps / (plan.pretrain_steps + plan.max_steps * max(1, len(splits)) / 2)
+        with arithmetic(self._threads, plan.batch_size * max(weights)):
+            machines = self._pretrain(examples, plan, rng, recorded.part(0, pretraining))
+            tuner = self._tuner(machines, targets, plan, rng)
+            fine_tuning = FineTuning(examples, plan, self.n_jobs, rng, recorded.part(pretraining, 1))
+            self.calibration_, self.network_ = fine_tuning.run(tuner, splits), tuner.network
+        progress.advance(STAGE, 1)
         return self
 
-    def _sizes(self) -> tuple[int, ...]:
-        return level_sizes(self.architecture or [256, 128])
-
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        scores = self._apply(lambda rows: self.network_.scores(rows), X)
+        scores = self._answer(X, lambda rows: self.network_.scores(rows))
         return self.calibration_.probabilities(scores)
 
     def transform(self, X: Any) -> Rows:
         """The top hidden layer's probabilities."""
-        return self._apply(lambda rows: ascend(self.network_.hidden, rows), X)
+        return self._answer(X, lambda rows: ascend(self.network_.hidden, rows))
 
     def encode(self, X: Any, output: str = "code", level: int | None = None) -> csr_array:
         check_is_fitted(self)
         self._check_encode_options(output, level, len(self.network_.hidden))
-        return self._apply(lambda rows: as_code(ascend(self.network_.hidden[:level], rows), output), X)
+        return self._answer(X, lambda rows: as_code(ascend(self.network_.hidden[:level], rows), output))
 
     def connectivity(self) -> Connectivity:
         check_is_fitted(self)
-        levels = {f"level {n}": layer for n, layer in enumerate(self.network_.hidden, 1)}
+        levels = {f"level {depth}": layer for depth, layer in enumerate(self.network_.hidden, 1)}
         return report({**levels, "labels": self.network_.labels}, self.input_)
 
     def training_bytes(self, n_samples: int, input: Input, n_classes: int) -> int:
-        weights = sum(a * b for a, b in pairwise((input.width, *self._sizes(), n_classes)))
-        return 4 * (n_samples * input.width + 14 * weights)
+        plan = Plan.suited_to(self, input, n_samples)
+        hidden = sum(plan.weight_counts(input.width))
+        copies = 16 * (N_FOLDS if hidden <= _FOLDED_WEIGHTS else 1)
+        weights = hidden + plan.sizes[-1] * n_classes
+        activity = (4 * SAMPLE_ROWS + 10 * plan.batch_size) * (input.width + sum(plan.sizes) + n_classes)
+        return 4 * (copies * weights + activity + n_samples * (input.width + 25))
 
     def check_state(self) -> None:
         require(self.network_.hidden, "the network has no hidden layer")
         check_chain(self.network_.layers, self.input_.width)
         require(self.calibration_.offsets.shape == self.network_.labels.bias.shape, "the classes do not fit")
 
-    def _apply(self, compute: Any, X: Any) -> Any:
-        return in_chunks(
-            lambda part: compute(self.input_.rows(part)), self._samples(X), lambda: self._threads
-        )
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "network_" in vars(self)
+
+    def _pretrain(
+        self, examples: Examples, plan: Plan, rng: np.random.Generator, progress: Progress
+    ) -> list[Machine]:
+        """Train each RBM on the probabilities that those below it give."""
+        positions, depth = np.arange(len(examples.targets)), len(plan.sizes)
+        order = batches(positions, plan.batch_size, rng)
+        sample = examples.rows(rng.permutation(positions)[:SAMPLE_ROWS])
+        machines: list[Machine] = []
+        for level, size in enumerate(plan.sizes):
+            machine = Machine(sample, size, gaussian=not level and not self.input_.is_intensity, rng=rng)
+            source = (climb([below.layer for below in machines], examples.rows(batch)) for batch in order)
+            stage, part = f"pre-training level {level + 1}", progress.part(level / depth, (level + 1) / depth)
+            machine.train(source, plan.pretrain_steps, plan.gibbs_steps, self.pretrain_rate, stage, part)
+            machines.append(machine)
+            sample = machine.hidden(sample)
+        return machines
+
+    def _tuner(self, machines: list[Machine], targets: Any, plan: Plan, rng: np.random.Generator) -> Tuner:
+        """Add label units that begin by guessing each class's share."""
+        labels = random_layer(plan.sizes[-1], len(self.classes_), 0.1 / math.sqrt(plan.sizes[-1]), rng)
+        labels.bias[:] = np.log(np.bincount(targets) / len(targets)) - machines[-1].usual @ labels.weights
+        if self.fine_tune == "up_down":
+            return UpDown(machines, labels, plan, rng)
+        return Backprop([machine.layer for machine in machines], labels, plan, rng)
+
+    def _answer(self, X: Any, compute: Callable[[Rows], Any]) -> Any:
+        return in_chunks(lambda part: compute(self.input_.rows(part)), self._samples(X), self.n_jobs)

@@ -1,25 +1,34 @@
 """How long fine-tuning runs, and at what rate.
 
-It first searches at a steady rate while validation data watches a running average of the weights.
-From the best average it then settles on all the data, at a rate that fades to zero.
+It first searches at a steady rate while held-out samples judge a running average of the weights.
+From the average that they choose it then settles on all the samples, at a rate that fades to zero.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Protocol
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from colonnade.belief.knobs import K
-from colonnade.belief.network import Layer, Network, in_chunks
-from colonnade.belief.training import batches, check_loss
+from colonnade.belief.network import Network, in_chunks
+from colonnade.belief.plan import Plan
+from colonnade.belief.training import batches, check_loss, stretches
 from colonnade.calibration import Calibration
+from colonnade.cortical.examples import Examples
 from colonnade.inputs import Rows
 from colonnade.progress import CurvePoint, Progress
-from colonnade.splits import Positions, Split
+from colonnade.splits import Positions, Split, duplicate_groups, folds, hold_out
 
 STAGE = "fine-tuning"
+N_FOLDS = 5
+_ENOUGH_HELD_OUT = 1000
+# The share of the steps that settle.
+_SETTLING = 0.35
+# Some problems show no progress for their first few hundred steps.
+_LEAST_SEARCH = 500
 _AVERAGE_EVERY = 4
 
 
@@ -27,6 +36,27 @@ class Tuner(Protocol):
     network: Network
 
     def step(self, rows: Rows, targets: Positions, rate: float) -> float: ...
+
+
+def validation_splits(
+    samples: Any, targets: Positions, folded: bool, rng: np.random.Generator
+) -> list[Split]:
+    """One hold-out or, where that would be too small to judge by, several folds. None if nothing is spare."""
+    n_folds = min(N_FOLDS, round(_ENOUGH_HELD_OUT * N_FOLDS / len(targets)))
+    if folded and n_folds > 1:
+        groups = duplicate_groups(samples)
+        if len(np.unique(groups)) >= len(groups) / 4:
+            return folds(targets, groups, N_FOLDS, rng)[:n_folds]
+    split = hold_out(samples, targets, min(1 / N_FOLDS, max(3000 / len(targets), 0.02)), rng)
+    return [split] if len(split[1]) else []
+
+
+@dataclass(eq=False)
+class _Fold:
+    tuner: Tuner
+    source: Iterator[Positions]
+    held_out: Positions
+    average: Network
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,99 +68,94 @@ class _Checkpoint:
 
 @dataclass(frozen=True, eq=False)
 class FineTuning:
-    tuner: Tuner
-    rows: Rows
-    targets: Positions
-    max_steps: int
-    batch_size: int
-    rate: float
+    examples: Examples
+    plan: Plan
+    n_jobs: int | None
     rng: np.random.Generator
     progress: Progress
-    record: Callable[[CurvePoint], None]
 
-    def run(self, split: Split) -> Calibration:
+    def run(self, tuner: Tuner, splits: list[Split]) -> Calibration:
         """Train the tuner's network in place."""
-        n_classes = len(self.tuner.network.labels.bias)
-        if not len(split[1]):
-            self._settle(0, self.max_steps)
-            return Calibration(1.0, np.zeros(n_classes))
-        best, searched = self._search(*split)
-        _blend(self.tuner.network, best.network, 1)
-        self._settle(searched, math.ceil(best.step * K["finish"] / (1 - K["finish"])))
-        return best.calibration
+        if not splits:
+            self._settle(tuner, 0, self.plan.max_steps)
+            return Calibration(1.0, np.zeros(self.examples.n_classes))
+        tuners = [tuner, *(deepcopy(tuner, {id(self.rng): self.rng}) for _ in splits[1:])]
+        chosen, n_steps = self._search(
+            [
+                _Fold(tuner, batches(training, self.plan.batch_size, self.rng), held, tuner.network.copy())
+                for tuner, (training, held) in zip(tuners, splits, strict=True)
+            ]
+        )
+        tuner.network.blend(chosen.network, 1)
+        self._settle(tuner, n_steps, math.ceil(chosen.step * _SETTLING / (1 - _SETTLING)))
+        return chosen.calibration
 
-    def _search(self, training: Positions, validation: Positions) -> tuple[_Checkpoint, int]:
-        limit = math.ceil(self.max_steps * (1 - K["finish"]))
-        source = batches(training, self.batch_size, self.rng)
-        rows, targets = self.rows[validation], self.targets[validation]
-        average = _copy(self.tuner.network)
-        done, lowest, lowest_at, least = 0, math.inf, 0, None
-        while done < limit and done < max(K["least"], K["patience"] * lowest_at):
-            end = min(
-                limit,
-                done + max(20, min(done // 3, limit // 8))
-                if not K.get("even")
-                else done + limit // K["even"] + 1,
-            )
-            losses = []
-            for step in range(done, end, _AVERAGE_EVERY):
-                count = min(_AVERAGE_EVERY, end - step)
-                losses.append(self._train(source, [self.rate] * count))
-                _blend(average, self.tuner.network, min(1, K.get("avg", 8) * count / (step + count)))
-            done = end
-            self._check(float(np.mean(losses)))
-            candidate = _copy(average)
-            scores = in_chunks(candidate.scores, rows, lambda: 1)
-            self._check(0 * float(scores.sum()))
+    def _search(self, folds: list[_Fold]) -> tuple[_Checkpoint, int]:
+        """The last checkpoint that is about as good as the best one, and the number of steps taken."""
+        limit = math.ceil(self.plan.max_steps * (1 - _SETTLING))
+        targets = np.concatenate([self.examples.targets[fold.held_out] for fold in folds])
+        counts = np.bincount(self.examples.targets)
+        guessing = -np.log(counts[targets] / counts.sum()).mean()
+        best = np.full(len(targets), np.inf)
+        done = chosen_step = 0
+        while done < min(limit, max(_LEAST_SEARCH, 3 * chosen_step)):
+            steps = range(done, min(limit, done + max(20, min(done // 2, limit // 6))))
+            loss = float(np.mean([self._advance(fold, steps) for fold in folds]))
+            done = steps.stop
+            scores = np.concatenate([self._held_out_scores(fold) for fold in folds])
+            self._check(loss if np.isfinite(scores).all() else math.nan)
             calibration = Calibration.fit(scores, targets)
-            each = -np.log(calibration.probabilities(scores)[np.arange(len(targets)), targets].clip(1e-12))
-            loss = each.mean()
-            if loss < lowest:
-                lowest, lowest_at, least = loss, done, each
-            if loss <= lowest + K["tol"] * (each - least).std() / math.sqrt(len(each)):
-                best = _Checkpoint(done, candidate, calibration)
+            losses = -np.log(calibration.probabilities(scores)[np.arange(len(targets)), targets].clip(1e-12))
+            if losses.mean() < best.mean():
+                best = losses
+            if losses is best or (losses.mean() < guessing and _is_within_noise(losses - best)):
+                chosen, chosen_step = _Checkpoint(done, _mean_network(folds), calibration), done
             accuracy = float((scores.argmax(axis=1) == targets).mean())
-            self._report(
-                CurvePoint(stage=STAGE, step=done, loss=float(np.mean(losses)), validation_accuracy=accuracy)
-            )
-        return best, done
+            self._report(CurvePoint(stage=STAGE, step=done, loss=loss, validation_accuracy=accuracy))
+        return chosen, done
 
-    def _settle(self, start: int, n_steps: int) -> None:
-        source = batches(np.arange(len(self.rows)), self.batch_size, self.rng)
-        for stretch in np.array_split(np.arange(n_steps), min(n_steps, 5)):
-            loss = self._train(source, (self.rate * (1 - stretch / n_steps)).tolist())
-            self._check(loss)
-            self._report(CurvePoint(stage=STAGE, step=start + int(stretch[-1]) + 1, loss=loss))
+    def _advance(self, fold: _Fold, steps: range) -> float:
+        """Train at the full rate. The average covers about the last eighth of the steps so far."""
+        total = 0.0
+        for step in steps:
+            total += self._step(fold.tuner, next(fold.source), self.plan.learning_rate)
+            if step % _AVERAGE_EVERY == 0:
+                fold.average.blend(fold.tuner.network, min(1, 8 * _AVERAGE_EVERY / (step + 1)))
+        return total / len(steps)
 
-    def _train(self, source: Iterator[Positions], rates: Iterable[float]) -> float:
-        steps = zip(rates, source, strict=False)
-        return float(np.mean([self.tuner.step(self.rows[at], self.targets[at], rate) for rate, at in steps]))
+    def _settle(self, tuner: Tuner, start: int, n_steps: int) -> None:
+        source = batches(np.arange(len(self.examples.targets)), self.plan.batch_size, self.rng)
+        for steps in stretches(n_steps, 5):
+            rates = (self.plan.learning_rate * (1 - step / n_steps) for step in steps)
+            loss = sum(self._step(tuner, next(source), rate) for rate in rates) / len(steps)
+            finite = all(np.isfinite(layer.weights).all() for layer in tuner.network.layers)
+            self._check(loss if finite else math.nan)
+            self._report(CurvePoint(stage=STAGE, step=start + steps.stop, loss=loss))
+
+    def _step(self, tuner: Tuner, batch: Positions, rate: float) -> float:
+        rows = self.examples.shifted_rows(batch, self.plan.shift, self.rng)
+        return tuner.step(rows, self.examples.targets[batch], rate)
+
+    def _held_out_scores(self, fold: _Fold) -> Rows:
+        return in_chunks(
+            lambda part: fold.average.scores(self.examples.rows(part)), fold.held_out, self.n_jobs
+        )
 
     def _check(self, loss: float) -> None:
-        check_loss(loss, 10 * math.log(len(self.tuner.network.labels.bias)), STAGE)
+        check_loss(loss, 10 * math.log(self.examples.n_classes), STAGE)
 
     def _report(self, point: CurvePoint) -> None:
-        self.record(point)
-        self.progress.advance(STAGE, min(1, point["step"] / self.max_steps))
+        self.progress.on_point(point)
+        self.progress.advance(STAGE, min(1, point["step"] / self.plan.max_steps))
 
 
-def _copy(network: Network) -> Network:
-    *hidden, labels = (Layer(layer.weights.copy(), layer.bias.copy()) for layer in network.layers)
-    return replace(network, hidden=tuple(hidden), labels=labels)
+def _is_within_noise(differences: NDArray[np.float64]) -> bool:
+    return bool(differences.mean() <= differences.std() / math.sqrt(len(differences)))
 
 
-def _blend(network: Network, other: Network, share: float) -> None:
-    """Move the network's weights this share of the way to the other's."""
-    for layer, goal in zip(network.layers, other.layers, strict=True):
-        blend(layer.weights.reshape(-1), goal.weights.reshape(-1), share)
-        blend(layer.bias, goal.bias, share)
-
-
-from colonnade.belief.units import f32, kernel
-from colonnade.tensors import Vector
-
-
-@kernel
-def blend(values: Vector, goal: Vector, share: float) -> None:
-    for i in range(len(values)):
-        values[i] = f32(1 - share) * values[i] + f32(share) * goal[i]
+def _mean_network(folds: list[_Fold]) -> Network:
+    """The folds began with the same weights, so their units still correspond."""
+    mean = folds[0].average.copy()
+    for count, fold in enumerate(folds[1:], 2):
+        mean.blend(fold.average, 1 / count)
+    return mean

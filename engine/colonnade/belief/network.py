@@ -1,12 +1,11 @@
 """A trained network and its answers."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 from scipy.sparse import csr_array, vstack
 
 from colonnade import connectivity, lanes
@@ -14,6 +13,7 @@ from colonnade.belief.units import label_scores, squash
 from colonnade.errors import require
 from colonnade.inputs import Input, Rows
 from colonnade.tensors import Matrix, Vector
+from colonnade.threads import chunks, map_on_threads
 
 CHUNK_ROWS = 512
 _BLOCK_ROWS = 8
@@ -28,6 +28,9 @@ class Layer:
 
     def __post_init__(self) -> None:
         require(self.weights.size and self.weights.shape[1] == len(self.bias), "a layer's bias does not fit")
+
+    def by_unit(self) -> Matrix:
+        return np.ascontiguousarray(self.weights.T)
 
     def drive(self, rows: Rows) -> Rows:
         return _product(rows, self.weights) + self.bias
@@ -48,15 +51,21 @@ class Network:
     def layers(self) -> tuple[Layer, ...]:
         return (*self.hidden, self.labels)
 
-    @cached_property
-    def _weights_by_label(self) -> Matrix:
-        return np.ascontiguousarray(self.labels.weights.T)
+    def copy(self) -> "Network":
+        *hidden, labels = (Layer(layer.weights.copy(), layer.bias.copy()) for layer in self.layers)
+        return Network(tuple(hidden), labels, self.by_free_energy)
+
+    def blend(self, other: "Network", share: float) -> None:
+        """Move the weights this share of the way to the other network's."""
+        for layer, goal in zip(self.layers, other.layers, strict=True):
+            _blend(layer.weights.reshape(-1), goal.weights.reshape(-1), np.float32(share))
+            _blend(layer.bias, goal.bias, np.float32(share))
 
     def scores(self, rows: Rows) -> Rows:
         if not self.by_free_energy:
             return self.labels.drive(ascend(self.hidden, rows))
         drive = self.hidden[-1].drive(ascend(self.hidden[:-1], rows))
-        return label_scores(drive, self._weights_by_label, self.labels.bias)
+        return label_scores(drive, self.labels.by_unit(), self.labels.bias)
 
 
 def ascend(layers: Sequence[Layer], rows: Rows) -> Rows:
@@ -71,13 +80,12 @@ def check_chain(layers: Sequence[Layer], width: int) -> None:
         width = len(layer.bias)
 
 
-def in_chunks(compute: Callable[[Any], Any], samples: Any, threads: Callable[[], int]) -> Any:
+def in_chunks(compute: Callable[[Any], Any], samples: Any, n_jobs: int | None) -> Any:
     """`compute(samples)`, dense or sparse, a few rows at a time so that working memory stays small."""
     if len(samples) <= CHUNK_ROWS:
         return compute(samples)
-    starts = range(0, len(samples), CHUNK_ROWS)
-    with ThreadPoolExecutor(threads()) as pool:
-        parts = list(pool.map(lambda start: compute(samples[start : start + CHUNK_ROWS]), starts))
+    spans = chunks(len(samples), CHUNK_ROWS)
+    parts = list(map_on_threads(lambda span: compute(samples[span]), spans, effective_n_jobs(n_jobs)))
     return vstack(parts, format="csr") if isinstance(parts[0], csr_array) else np.concatenate(parts)
 
 
@@ -92,6 +100,12 @@ def as_code(probabilities: Rows, output: str) -> csr_array:
 def report(layers: dict[str, Layer], input: Input) -> connectivity.Connectivity:
     named = [connectivity.Layer(name, layer.weights.T, len(layer.bias)) for name, layer in layers.items()]
     return connectivity.layered_report(named, input.shape if input.kind == "images" else None)
+
+
+@lanes.kernel
+def _blend(values: Vector, goal: Vector, share: np.float32) -> None:
+    for i in range(len(values)):
+        values[i] = (np.float32(1) - share) * values[i] + share * goal[i]
 
 
 @lanes.kernel

@@ -1,33 +1,46 @@
-"""The restricted Boltzmann machine as a transformer."""
+"""The restricted Boltzmann machine as a scikit-learn transformer."""
 
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from colonnade.belief.machine import SAMPLE_ROWS, Machine
 from colonnade.belief.network import Layer, as_code, check_chain, in_chunks, report
 from colonnade.belief.training import arithmetic, batches, steps_per_epoch
 from colonnade.connectivity import Connectivity
+from colonnade.errors import require
 from colonnade.estimator import Estimator, described
-from colonnade.inputs import Input, Rows
-from colonnade.progress import SILENT, CurvePoint, Progress
-
-STAGE = "training"
+from colonnade.inputs import Input, Rows, TableInput
+from colonnade.progress import SILENT, Progress
+from colonnade.table import Table
 
 
 class RBM(TransformerMixin, Estimator):
-    """A restricted Boltzmann machine with binary hidden units, trained by CD-k without labels."""
+    """A restricted Boltzmann machine with binary hidden units, trained by CD-k without labels.
+
+    It takes rows of shape (n, features), tables, and uint8 images.
+
+    >>> RBM(n_components=500).fit(images).transform(images)  # doctest: +SKIP
+    """
 
     n_components: Annotated[int, described("The number of hidden units.", ge=1, le=20_000)] = 256
-    visible: Annotated[Literal["auto", "binary", "gaussian"], described("The kind of visible unit.")] = "auto"
+    visible: Annotated[
+        Literal["auto", "binary", "gaussian"],
+        described("The kind of visible unit. By default binary for pixels and the like, else Gaussian."),
+    ] = "auto"
     gibbs_steps: Annotated[int, described("The k of CD-k.", ge=1, le=100)] = 1
-    epochs: Annotated[int | None, described("Passes over the data.", ge=1, le=10_000)] = None
+    epochs: Annotated[
+        int | None, described("Passes over the data. By default they follow from its size.", ge=1, le=100_000)
+    ] = None
     batch_size: Annotated[int, described("Samples per update.", ge=1, le=10_000)] = 100
-    learning_rate: Annotated[float, described("The step size.", gt=0)] = 0.02
+    learning_rate: Annotated[float, described("How far an update moves a unit's drive.", gt=0, le=1000)] = (
+        0.03
+    )
 
     up_: Layer = field(init=False)
     down_: Layer = field(init=False)
@@ -35,47 +48,60 @@ class RBM(TransformerMixin, Estimator):
 
     def fit(self, X: Any, y: Any = None, progress: Progress = SILENT) -> Self:
         samples, rng = self._start_fit(X)
-        rows = self.input_.rows(samples)
-        self.gaussian_ = not self.input_.is_intensity
-        per_epoch = steps_per_epoch(len(rows), self.batch_size)
-        n_steps = self.epochs * per_epoch if self.epochs else int(np.clip(10 * per_epoch, 500, 10_000))
-        source = batches(np.arange(len(rows)), self.batch_size, rng)
-
-        def on_loss(step: int, loss: float) -> None:
-            self._record(CurvePoint(stage=STAGE, step=step, loss=loss), progress)
-            progress.advance(STAGE, step / n_steps)
-
-        with arithmetic(self._threads, self.batch_size * rows.shape[1] * self.n_components):
-            machine = Machine(
-                rows[rng.permutation(len(rows))[:SAMPLE_ROWS]], self.n_components, self.gaussian_, rng
-            )
-            machine.train(lambda: rows[next(source)], n_steps, self.gibbs_steps, self.learning_rate, on_loss)
+        if self.visible == "binary" and self.input_.kind == "table":
+            self.input_ = _as_intensities(self.input_, samples)
+        input = self.input_
+        self.gaussian_ = self.visible == "gaussian" or not input.is_intensity
+        epoch = steps_per_epoch(len(samples), self.batch_size)
+        n_steps = self.epochs * epoch if self.epochs else max(500, min(10 * epoch, 10_000))
+        source = (input.rows(samples[at]) for at in batches(np.arange(len(samples)), self.batch_size, rng))
+        sample = input.rows(samples[rng.permutation(len(samples))[:SAMPLE_ROWS]])
+        recorded = replace(progress, on_point=lambda point: self._record(point, progress))
+        with arithmetic(self._threads, self.batch_size * input.width * self.n_components):
+            machine = Machine(sample, self.n_components, self.gaussian_, rng)
+            machine.train(source, n_steps, self.gibbs_steps, self.learning_rate, "training", recorded)
             self.up_, self.down_ = machine.layer, machine.downward()
         return self
 
     def transform(self, X: Any) -> Rows:
-        """The hidden units' probabilities."""
-        return in_chunks(self._hidden, self._samples(X), lambda: self._threads)
+        """The hidden units' probabilities, of shape (n, n_components)."""
+        return in_chunks(self._hidden, self._samples(X), self.n_jobs)
 
     def reconstruct(self, X: Any) -> Rows:
+        """The visible units' means given `transform(X)`, on the scale of `input_.rows`."""
         hidden = self.transform(X)
         return self.down_.drive(hidden) if self.gaussian_ else self.down_.probabilities(hidden)
 
     def encode(self, X: Any, output: str = "code", level: int | None = None) -> csr_array:
         self._check_encode_options(output, level, 1)
-        return in_chunks(
-            lambda part: as_code(self._hidden(part), output), self._samples(X), lambda: self._threads
-        )
+        return in_chunks(lambda part: as_code(self._hidden(part), output), self._samples(X), self.n_jobs)
 
     def connectivity(self) -> Connectivity:
         check_is_fitted(self)
         return report({"level 1": self.up_}, self.input_)
 
     def training_bytes(self, n_samples: int, input: Input, n_classes: int) -> int:
-        return 4 * input.width * (n_samples + 6 * self.n_components)
+        activity = (4 * SAMPLE_ROWS + 8 * self.batch_size) * (input.width + self.n_components)
+        return 4 * (6 * input.width * self.n_components + activity) + 16 * n_samples
 
     def check_state(self) -> None:
         check_chain([self.up_, self.down_, self.up_], self.input_.width)
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "up_" in vars(self)
+
     def _hidden(self, samples: Any) -> Rows:
         return self.up_.probabilities(self.input_.rows(samples))
+
+
+def _as_intensities(input: TableInput, table: Table) -> TableInput:
+    """Divide the numbers by the largest of them, where they would have been standardised."""
+    numbers = table.values[:, [column.categories is None for column in table.columns]]
+    require(not (numbers < 0).any(), "Binary visible units cannot take negative numbers. Use Gaussian ones.")
+    peak = np.nanmax(numbers, initial=0) or 1.0
+    return replace(input, is_intensity=True, scales=np.full(len(input.scales), peak))

@@ -22,6 +22,7 @@ class Synapses:
 
     Steps are centred: changing a weight leaves the drive of an average input as it was. They also
     shrink with the inputs' spread, so that one learning rate suits any width and depth.
+    `decay` and `sparsity` are the L2 and L1 pulls toward zero, per unit of learning rate.
     """
 
     def __init__(self, layer: Layer, decay: float = 0.0, sparsity: float = 0.0) -> None:
@@ -83,7 +84,7 @@ def _step_weights(
     gradient: Matrix,
     bias_gradient: Vector,
     means: Vector,
-    history: np.ndarray,
+    history: Rows,
     rate: float,
     decay: float,
     shrinkage: float,

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -25,9 +26,17 @@ def steps_per_epoch(n_samples: int, batch_size: int) -> int:
     return math.ceil(n_samples / batch_size)
 
 
+def stretches(n_steps: int, count: int) -> list[range]:
+    """The steps, in at most `count` runs of nearly one length."""
+    ends = sorted({n_steps * part // count for part in range(count + 1)})
+    return [range(start, stop) for start, stop in pairwise(ends)]
+
+
 def check_loss(loss: float, limit: float, stage: str) -> None:
     if not loss <= limit:
-        raise TrainingError(f"Training diverged during {stage}: the loss is {loss:.3g}. Lower the rate.")
+        raise TrainingError(
+            f"Training diverged during {stage}: the loss is {loss:.3g}. Lower the learning rate."
+        )
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 from colonnade.inputs import Rows
+from colonnade.splits import Positions
 from colonnade.tensors import Matrix, Vector
 
 f32 = np.float32
@@ -161,7 +162,7 @@ def label_contrast(drive: Rows, label_weights: Matrix, errors: Rows) -> tuple[Ro
 
 
 @kernel
-def label_errors(scores: Rows, targets: np.ndarray) -> tuple[Rows, float]:
+def label_errors(scores: Rows, targets: Positions) -> tuple[Rows, float]:
     """The true labels minus the softmax of the scores, and the mean log loss."""
     errors, loss = np.empty_like(scores), 0.0
     for row in range(len(scores)):

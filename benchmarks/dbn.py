@@ -1,0 +1,78 @@
+"""On MNIST: an RBM epoch beside scikit-learn's BernoulliRBM, then the DBN N5 with each fine-tuning."""
+
+import statistics
+import time
+from typing import Any
+
+import numpy as np
+from harness import data_folder, measured
+from numpy.typing import NDArray
+from scipy.special import expit
+from sklearn.neural_network import BernoulliRBM
+
+from colonnade import RBM, DBNClassifier
+
+RBM_PARAMS: dict[str, Any] = {"n_components": 500, "batch_size": 100, "random_state": 0}
+EPOCHS = 3
+REPEATS = 3
+PEER_RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
+
+
+def as_rows(images: NDArray[np.uint8]) -> NDArray[np.float32]:
+    return images.reshape(len(images), -1) / np.float32(255)
+
+
+def peer_error(peer: BernoulliRBM, rows: NDArray[np.float32]) -> float:
+    reconstruction = expit(peer.transform(rows) @ peer.components_ + peer.intercept_visible_)
+    return float(np.square(reconstruction - rows).mean())
+
+
+def epoch_seconds(model: Any, samples: NDArray[Any]) -> float:
+    start = time.perf_counter()
+    model.fit(samples)
+    return (time.perf_counter() - start) / EPOCHS
+
+
+def compare_rbms(train: NDArray[np.uint8], test: NDArray[np.uint8]) -> None:
+    """The peer gets float32 rows made ahead, and the rate at which it reconstructs best."""
+    rows, test_rows = as_rows(train), as_rows(test)
+    peers = [BernoulliRBM(**RBM_PARAMS, n_iter=EPOCHS, learning_rate=rate).fit(rows) for rate in PEER_RATES]
+    peer = min(peers, key=lambda peer: peer_error(peer, test_rows))
+    ours = RBM(**RBM_PARAMS, epochs=EPOCHS).fit(train[:200])  # compiles the kernels
+    times = [(epoch_seconds(ours, train), epoch_seconds(peer, rows)) for _ in range(REPEATS)]
+    our_time, peer_time = map(statistics.median, zip(*times, strict=True))
+    our_error = np.square(ours.reconstruct(test) - test_rows).mean()
+    print(f"| RBM, {EPOCHS} epochs | Seconds per epoch | Squared error per test pixel |\n|---|---|---|")
+    print(
+        f"| BernoulliRBM, rate {peer.learning_rate} | {peer_time:.2f} | {peer_error(peer, test_rows):.4f} |"
+    )
+    print(
+        f"| Colonnade | {our_time:.2f} ({peer_time / our_time:.2f}× as fast) | {our_error:.4f} |", flush=True
+    )
+
+
+def main() -> None:
+    data = dict(np.load(data_folder(__doc__) / "mnist.npz"))
+    compare_rbms(data["x_train"], data["x_test"])
+    print(
+        "\n| DBN N5 | Pictures shifted | Accuracy | Connectivity | Fit seconds | Peak GB |"
+        + "\n"
+        + "|---" * 6
+        + "|"
+    )
+    for shift in (None, 0):
+        for fine_tune in ("backprop", "up_down"):
+            model = DBNClassifier(architecture="N5", fine_tune=fine_tune, shift=shift, random_state=0)
+            with measured() as usage:
+                model.fit(data["x_train"], data["y_train"])
+            accuracy, report = model.score(data["x_test"], data["y_test"]), model.connectivity()
+            print(
+                f"| {fine_tune} | {'no' if shift == 0 else 'yes (default)'} "
+                f"| {accuracy:.2%} | {report['connectivity']:.0%} "
+                f"| {usage.seconds:.0f} | {usage.peak_gb:.2f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
