@@ -97,10 +97,10 @@ def _read_json(body: Any, input: ImageInput | TableInput) -> tuple[Samples, list
     if isinstance(input, TableInput):
         return readers.read_json_rows(items, input)
     limits.check(len(items), limits.MAX_ITEMS, "images in the request")
-    return readers.read_images([_decoded(f"images[{i}]", text) for i, text in enumerate(items)], input), []
+    return readers.read_images([from_base64(f"images[{i}]", text) for i, text in enumerate(items)], input), []
 
 
-def _decoded(name: str, text: Any) -> tuple[str, bytes]:
+def from_base64(name: str, text: Any) -> tuple[str, bytes]:
     """Takes data URLs, line breaks, the URL-safe alphabet and missing padding too."""
     try:
         return name, base64.urlsafe_b64decode(_DATA_URL.sub("", text) + "==")

@@ -1,0 +1,18 @@
+import io
+
+import numpy as np
+from PIL import Image
+
+FULL_KEY, PREDICT_KEY = "full-secret", "predict-secret"
+COLOURS = {"red": (220, 30, 30), "grün": (120, 220, 30), "blue": (30, 30, 220)}
+
+
+def pictures(colours, side=6):
+    noise = np.random.default_rng(0).integers(-25, 25, (len(colours), side, side, 3))
+    fills = np.array([COLOURS[colour] for colour in colours])[:, None, None]
+    return (fills + noise).astype(np.uint8), colours
+
+
+def png(pixels):
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
