@@ -2,16 +2,19 @@
 
 import typer
 
-from colonnade_service.cli import server
+from colonnade_service.cli import client, server
 
 app = typer.Typer(
     help="Train and serve cortically inspired classifiers.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,  # loading Rich would take most of the time of --help
     pretty_exceptions_enable=False,
 )
 app.command()(server.serve)
 app.command()(server.worker)
+for command in (client.train, client.classify, client.encode, client.report, client.models, client.jobs):
+    app.command()(command)
 
 
 def main() -> None:
