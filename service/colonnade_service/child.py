@@ -38,6 +38,15 @@ class Succeeded:
 class Failed:
     reason: str
 
+    @classmethod
+    def by(cls, error: Exception, task: Task) -> Self:
+        if isinstance(error, MemoryError):
+            return cls("The worker ran out of memory. Use less data or a smaller model.")
+        if known := error if isinstance(error, TrainingError) else explain(error):
+            return cls(str(known))
+        log.error("Task met an unexpected error", extra={"task": task.id}, exc_info=error)
+        return cls(f"An internal error occurred. The worker's log has it under {task.id}.")
+
 
 @dataclass(frozen=True)
 class Crashed:
@@ -120,11 +129,5 @@ def _main(task: Task, settings: Settings, scratch: Path, sender: Connection) -> 
         tempfile.tempdir = str(scratch)
         progress = Progress(lambda stage, fraction: send((stage, fraction)), send)
         send(Succeeded(WORK[task.kind](task, settings, progress)))
-    except TrainingError as error:
-        send(Failed(str(error)))
-    except MemoryError:
-        send(Failed("The worker ran out of memory. Use less data or a smaller model."))
     except Exception as error:
-        if not (known := explain(error)):
-            log.exception("Task met an unexpected error", extra={"task": task.id})
-        send(Failed(str(known or f"An internal error occurred. The worker's log has it under {task.id}.")))
+        send(Failed.by(error, task))

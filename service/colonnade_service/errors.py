@@ -1,7 +1,6 @@
 """Failures whose message is written for the user, each with its HTTP status."""
 
-import errno
-import sqlite3
+import re
 
 from sqlalchemy import exc as database
 
@@ -9,6 +8,8 @@ from colonnade import InputError
 from colonnade_service.limits import LimitError
 
 DATABASE_OUTAGES = (database.OperationalError, database.InterfaceError, database.TimeoutError)
+# By the text, because the libraries written in Rust or C keep nothing else of the system's error.
+_NO_SPACE = re.compile("No space left on device|Disk quota exceeded|File too large|disk is full")
 
 
 class ServiceError(Exception):
@@ -58,9 +59,6 @@ class Unavailable(ServiceError):
 class DiskFull(ServiceError):
     status = 507
 
-    def __str__(self) -> str:
-        return "The server's disk is full: there is no space left to store this."
-
 
 def explain(error: BaseException) -> ServiceError | None:
     """What to tell the user, or None if the error is a bug."""
@@ -71,10 +69,8 @@ def explain(error: BaseException) -> ServiceError | None:
             return TooLarge(str(error))
         case InputError():
             return Invalid(str(error))
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
-            return DiskFull()
-        case database.DBAPIError(orig=sqlite3.Error(sqlite_errorcode=sqlite3.SQLITE_FULL)):
-            return DiskFull()
+        case _ if _NO_SPACE.search(str(error)):
+            return DiskFull("The server's disk is full: there is no space left to store this.")
         case _ if isinstance(error, DATABASE_OUTAGES):
             return Unavailable("The database cannot be reached at the moment.")
     return None

@@ -15,7 +15,7 @@ from scipy import sparse
 from colonnade import Connectivity, Estimator, Table
 from colonnade_service import limits
 from colonnade_service.errors import Invalid
-from colonnade_service.model_files import ModelFile, class_names
+from colonnade_service.model_files import ModelFile, class_names, warm_up
 
 T = TypeVar("T")
 Samples = NDArray[np.uint8] | Table
@@ -46,9 +46,11 @@ class LoadedModel:
         self.input = estimator.input_
         self.classes = class_names(estimator) or []
         self._on_one_core: Any = estimator.set_params(n_jobs=1)
+        warm_up(estimator)
         self._seconds_per_sample = min(self._time_one_answer() for _ in range(3))
         self._on_all_cores: Any = copy.copy(estimator).set_params(n_jobs=-1)
         self._waiting: list[tuple[Samples, asyncio.Future[Probabilities]]] = []
+        self._calls: set[asyncio.Task[None]] = set()  # the event loop holds tasks only weakly
 
     def require_classifier(self) -> None:
         if not self.classes:
@@ -65,7 +67,8 @@ class LoadedModel:
             return await compute(False, self._estimator_for(samples).predict_proba, samples)
         loop = asyncio.get_running_loop()
         if not self._waiting:
-            loop.call_soon(self._classify_waiting)
+            self._calls.add(call := loop.create_task(self._classify_waiting()))
+            call.add_done_callback(self._calls.remove)
         answer: asyncio.Future[Probabilities] = loop.create_future()
         self._waiting.append((samples, answer))
         return await answer
@@ -76,26 +79,21 @@ class LoadedModel:
     def connectivity(self) -> Connectivity:
         return self._on_one_core.connectivity()
 
-    def _classify_waiting(self) -> None:
+    async def _classify_waiting(self) -> None:
         requests, self._waiting = self._waiting, []
         samples = joined([samples for samples, _ in requests])
-
-        def hand_out(probabilities: Callable[[], Probabilities]) -> None:
-            try:
-                rows, error = probabilities(), None
-            except Exception as raised:
-                rows, error = np.empty(0), raised
-            for own, answer in requests:
-                if not answer.cancelled():
-                    answer.set_exception(error) if error else answer.set_result(rows[: len(own)])
-                rows = rows[len(own) :]
-
         predict = self._estimator_for(samples).predict_proba
-        if self._is_quick(samples):
-            hand_out(lambda: predict(samples))
-        else:
-            running = asyncio.get_running_loop().run_in_executor(_threads, predict, samples)
-            running.add_done_callback(lambda done: hand_out(done.result))
+        try:
+            rows = await compute(self._is_quick(samples), predict, samples)
+        except Exception as error:
+            for _, answer in requests:
+                if not answer.cancelled():
+                    answer.set_exception(error)
+            return
+        for own, answer in requests:
+            if not answer.cancelled():
+                answer.set_result(rows[: len(own)])
+            rows = rows[len(own) :]
 
     def _encode(self, samples: Samples, output: str, level: int | None) -> sparse.csr_array:
         parts = []
@@ -114,7 +112,7 @@ class LoadedModel:
         return self._on_all_cores if is_long else self._on_one_core
 
     def _time_one_answer(self) -> float:
-        """The first call also loads the compiled kernels. CPU time leaves out waiting for other work."""
+        """In CPU time, which leaves out any waiting for other work."""
         answer = self._on_one_core.predict_proba if self.classes else self._on_one_core.encode
         started = time.thread_time()
         answer(self.input.blank())

@@ -91,6 +91,12 @@ def describe(model: Estimator, notes: dict[str, Any]) -> Description:
     )
 
 
+def warm_up(model: Estimator) -> None:
+    """Compile the kernels that serving needs, or fetch them from numba's cache."""
+    for output in model.encode_outputs:
+        model.encode(model.input_.blank(), output)
+
+
 def class_names(model: Estimator) -> list[str] | None:
     return list(map(str, model.classes_)) if isinstance(model, Classifier) else None
 

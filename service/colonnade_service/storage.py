@@ -1,6 +1,5 @@
 """Files in a folder or in S3. Keys are made of generated ids, never of users' text."""
 
-import errno
 import logging
 import os
 import shutil
@@ -14,7 +13,7 @@ from typing import IO
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, from_url
 
-from colonnade_service.errors import DiskFull, Unavailable
+from colonnade_service.errors import Unavailable, explain
 from colonnade_service.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -94,6 +93,4 @@ def _explained() -> Iterator[None]:
         raise Unavailable("A stored file is missing from the storage.") from error
     except BaseError as error:
         log.warning("The storage failed: %s", error)
-        if f"os error {errno.ENOSPC}" in str(error):
-            raise DiskFull from error
-        raise Unavailable("The storage cannot be reached at the moment.") from error
+        raise explain(error) or Unavailable("The storage cannot be reached at the moment.") from error

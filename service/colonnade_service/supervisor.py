@@ -7,6 +7,7 @@ import gc
 import logging
 import multiprocessing
 import os
+import shutil
 import signal
 import tempfile
 import time
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from functools import partial
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 
 from colonnade_service import demo
 from colonnade_service.processes import take_seat, when_parent_dies
@@ -22,14 +24,26 @@ from colonnade_service.worker import Worker
 
 log = logging.getLogger(__name__)
 
+_MEMORY = Path("/dev/shm")
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _RESTART_PAUSE_SECONDS = 0.5
 
 
 def serve(settings: Settings) -> None:
-    scratch = take_seat(settings.data_dir, "api").scratch
-    # prometheus-client reads this on import, and from then on adds up the counts of all processes.
-    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)
+    seat = take_seat(settings.data_dir, "api")
+    # The metrics of all processes meet in mapped files. On a full disk, touching one would be fatal.
+    metrics = (_MEMORY if os.access(_MEMORY, os.W_OK) else seat.scratch) / f"colonnade-{seat.id}"
+    shutil.rmtree(metrics, ignore_errors=True)
+    metrics.mkdir(mode=0o700)
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(metrics)
+    try:
+        _supervise(settings, seat.scratch)
+    finally:
+        shutil.rmtree(metrics, ignore_errors=True)
+
+
+def _supervise(settings: Settings, scratch: Path) -> None:
+    # Not before now, because prometheus-client reads its variable on import.
     from colonnade_service.api import server
 
     # The API processes share the port, and so would a second service, unless it is found free first.

@@ -72,19 +72,25 @@ class Worker:
         self._attempts.add(ended := threading.Event())
         try:
             while task := self._persist(tasks.start_attempt, self._backend, id):
-                outcome = _KEPT_CRASHING if task.crashes >= tasks.MAX_CRASHES else self._attempt(task)
-                log.info("Task ended", extra={"task": id, "outcome": outcome and type(outcome).__name__})
-                match outcome:
-                    case Crashed():
-                        continue
-                    case Succeeded(result):
-                        self._persist(self._succeed, task, result)
-                    case Failed(reason):
-                        self._persist(tasks.fail, self._backend, task, reason)
-                return
+                try:
+                    if self._settle(task):
+                        return
+                except Exception as error:
+                    self._persist(tasks.fail, self._backend, task, Failed.by(error, task).reason)
         finally:
             ended.set()
             self._attempts.remove(ended)
+
+    def _settle(self, task: Task) -> bool:
+        """Make one attempt and record its outcome. Returns False if another is called for."""
+        outcome = _KEPT_CRASHING if task.crashes >= tasks.MAX_CRASHES else self._attempt(task)
+        log.info("Task ended", extra={"task": task.id, "outcome": outcome and type(outcome).__name__})
+        match outcome:
+            case Succeeded(result):
+                self._persist(self._succeed, task, result)
+            case Failed(reason):
+                self._persist(tasks.fail, self._backend, task, reason)
+        return not isinstance(outcome, Crashed)
 
     def _attempt(self, task: Task) -> Outcome | None:
         """Returns None if the task is no longer this attempt's."""

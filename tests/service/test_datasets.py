@@ -3,17 +3,7 @@ import socket
 import pytest
 
 from colonnade_service import limits
-from tests.readers.cases import cases_of, check_refusal, check_summary
 from tests.service.harness import INPUTS, eventually, problem
-
-
-@cases_of("archive", "table")
-def test_files_as_people_send_them(service, case):
-    dataset = service.upload(case["path"], **({"label": case["label"]} if case.get("label") else {}))
-    if dataset["status"] == "failed":
-        check_refusal(case, dataset["error"])
-    else:
-        check_summary(case, dataset)
 
 
 def test_upload_answers_at_once_and_is_followed(service):

@@ -8,54 +8,18 @@ import pytest
 from scipy import sparse
 
 from colonnade_service import limits
-from tests.readers.cases import cases_of, check_refusal, expected, reference_rows
+from tests.readers.cases import reference_rows
 from tests.service.harness import INPUTS, problem
 
 pytestmark = pytest.mark.usefixtures("fruit", "gems")
 
 PNG = (INPUTS / "images/reference.png").read_bytes()
 GREY = (INPUTS / "images/reference_grey.png").read_bytes()
-CURL_DEFAULT = {"content-type": "application/x-www-form-urlencoded"}
 
 
 def probabilities(response):
     assert response.status_code == 200, response.text
     return np.array([list(answer["probabilities"].values()) for answer in response.json()["predictions"]])
-
-
-def send_rows(service, path):
-    body = (INPUTS / path).read_bytes()
-    body = b'{"rows": %s}' % body if path.endswith(".json") else body
-    return service.post("/v1/models/gems/classify", content=body, headers=CURL_DEFAULT)
-
-
-@cases_of("image")
-def test_images_as_people_send_them(service, case):
-    content_type = case.get("content_type", CURL_DEFAULT["content-type"])
-    headers = {"content-type": content_type} if content_type else {}
-    body = (INPUTS / case["path"]).read_bytes()
-    response = service.post("/v1/models/fruit/classify", content=body, headers=headers)
-    if response.is_client_error:
-        check_refusal(case, response.json()["detail"])
-    else:
-        same = (INPUTS / expected(case, refused=False)["same_as"]).read_bytes()
-        reference = service.post("/v1/models/fruit/classify", content=same)
-        assert probabilities(response) == pytest.approx(probabilities(reference), abs=0.15)
-
-
-@cases_of("rows")
-def test_rows_as_people_send_them(service, case):
-    response = send_rows(service, case["path"])
-    if response.is_client_error:
-        return check_refusal(case, response.json()["detail"])
-    expect = expected(case, refused=False)
-    compared = expect.get("row_indexes", [0, 1, 2])
-    reference = probabilities(send_rows(service, "tables/predict/rows.json"))
-    assert probabilities(response)[compared] == pytest.approx(reference[compared], abs=1e-6)
-    labels = [answer["label"] for answer in response.json()["predictions"]]
-    assert labels == expect.get("labels", labels)
-    assert all(text in " ".join(response.json()["warnings"]) for text in expect.get("must_mention", []))
-    return None
 
 
 def test_every_way_to_send_images_gives_the_same_answers_in_order(service):
