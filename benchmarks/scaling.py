@@ -1,6 +1,7 @@
 """Time and memory from upload to trained model, at a usual size and at ten times that.
 
-The data is generated. While the service works, a client keeps asking it for predictions.
+The data is generated. While the service works, a client keeps asking it for predictions. Memory is
+summed over the service's processes, so pages that forked processes share count once for each.
 """
 
 import argparse
@@ -113,8 +114,8 @@ def warm_up(service: Service, folder: Path) -> None:
     for model, write, count in (("probe", write_rows, 1000), ("pictures", write_pngs, 50)):
         write(folder / model, count)
         service.train(service.upload(folder / model), model)
-    with probing(service):
-        time.sleep(0.5)
+    for _ in range(20):  # new connections reach every API process, and each loads the model once
+        service.http.post("/v1/models/probe/classify", json=PROBE, headers={"Connection": "close"})
 
 
 def run(service: Service, name: str, path: Path) -> np.ndarray:
