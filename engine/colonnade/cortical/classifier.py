@@ -16,20 +16,18 @@ from sklearn.utils.validation import check_is_fitted
 from colonnade.architectures import Architecture, level_sizes
 from colonnade.calibration import Calibration
 from colonnade.connectivity import Connectivity, Layer, layered_report
-from colonnade.cortical.examples import ROUND, Examples
+from colonnade.cortical.effort import N_FOLDS, lengths, validation_splits
+from colonnade.cortical.examples import PROBE, ROUND, SCALED_AHEAD, Examples
+from colonnade.cortical.kernels import GROUP
 from colonnade.cortical.network import Network
-from colonnade.cortical.search import LONGER, Options, Search
+from colonnade.cortical.search import Options, Search
 from colonnade.cortical.threads import Share, alone, shared
 from colonnade.cortical.training import Recipe
 from colonnade.errors import require
 from colonnade.estimator import Classifier, described
 from colonnade.inputs import Input, Rows
 from colonnade.progress import SILENT, Progress
-from colonnade.splits import Positions, Split, duplicate_groups, folds, hold_out
 
-N_FOLDS = 5
-# Enough held-out samples to compare settings and to calibrate.
-HELD_OUT = 2000
 # Networks with more columns than this take too long to try many settings.
 SMALL_NETWORK = 1000
 
@@ -56,9 +54,7 @@ class CorticalClassifier(TransformerMixin, Classifier):
     learning_rate: Annotated[
         float | None, described("How far a correction moves a neuron: 15 for pixels, else 5.", gt=0, le=1000)
     ] = None
-    dropout: Annotated[float | None, described("The share of inputs hidden in training.", ge=0, le=0.9)] = (
-        None
-    )
+    dropout: Annotated[float | None, described("Share of inputs hidden in training.", ge=0, le=0.9)] = None
     noise: Annotated[
         float | None, described("Noise on the inputs in training, in standard deviations.", ge=0, le=10)
     ] = None
@@ -76,15 +72,14 @@ class CorticalClassifier(TransformerMixin, Classifier):
     def fit(self, X: Any, y: Any = None, progress: Progress = SILENT) -> Self:
         samples, rng = self._start_fit(X)
         targets = self._learn_classes(y, samples)
-        recipe = self._recipe()
+        recipe, examples = self._recipe(), Examples(self.input_, samples, targets)
         thorough = self.input_.kind == "table" and sum(recipe.sizes) <= SMALL_NETWORK
-        splits = _splits(samples, targets, thorough, rng)
+        splits = validation_splits(samples, targets, thorough, rng)
+        options = self._options(recipe, len(targets), len(splits), thorough)
         recorded = replace(progress, on_point=lambda point: self._record(point, progress))
         with shared(self._threads) as share:
-            search = Search(
-                Examples(self.input_, samples, targets), splits, int(rng.integers(2**63)), share, recorded
-            )
-            self.network_, self.calibration_ = search.run(recipe, self._options(len(targets), thorough))
+            search = Search(examples, splits, int(rng.integers(2**63)), share, recorded)
+            self.network_, self.calibration_ = search.run(recipe, options)
         progress.advance("feedback", 1)
         return self
 
@@ -97,7 +92,7 @@ class CorticalClassifier(TransformerMixin, Classifier):
         return self._activity(self._samples(X), None)
 
     def encode(self, X: Any, output: str = "code", level: int | None = None) -> csr_array:
-        """The columns that are at least half as active as the sample's most active one, or all of them."""
+        """A code holds the columns that are at least half as active as the sample's most active one."""
         samples = self._samples(X)
         self._check_encode_options(output, level, len(self.network_.levels))
         activity = self._activity(samples, level)
@@ -107,17 +102,21 @@ class CorticalClassifier(TransformerMixin, Classifier):
 
     def connectivity(self) -> Connectivity:
         check_is_fitted(self)
-        layers = [
-            Layer(f"level {depth}", level.neurons[..., :-1].reshape(-1, level.n_inputs), n_neurons)
-            for depth, level in enumerate(self.network_.levels, 1)
-            for n_neurons in [level.n_columns * self.n_neurons]
-        ]
+        layers = []
+        for depth, level in enumerate(self.network_.levels, 1):
+            weights = level.neurons[..., :-1].reshape(-1, level.n_inputs)
+            layers.append(Layer(f"level {depth}", weights, level.n_columns * self.n_neurons))
         return layered_report(layers, self.input_.shape if self.input_.kind == "images" else None)
 
     def training_bytes(self, n_samples: int, input: Input, n_classes: int) -> int:
         widths = input.width + 1, *self._sizes(n_classes)
         weights = sum(self.n_neurons * (below + 1) * (size + 16) for below, size in pairwise(widths))
-        return 16 * weights + 40 * ROUND * max(widths) + 100 * n_samples
+        # A search holds the best and the latest network of every fold; a large network is only copied.
+        copies = 3 * N_FOLDS if input.kind == "table" and sum(widths[1:]) <= SMALL_NETWORK else 4
+        scaled = min(n_samples * input.width, SCALED_AHEAD)
+        return (
+            4 * (copies * (weights + PROBE * widths[0]) + scaled + 10 * ROUND * max(widths)) + 100 * n_samples
+        )
 
     def check_state(self) -> None:
         network, n_classes = self.network_, len(self.classes_)
@@ -136,7 +135,9 @@ class CorticalClassifier(TransformerMixin, Classifier):
         return tags
 
     def _sizes(self, n_classes: int) -> tuple[int, ...]:
-        return level_sizes(self.architecture or [int(np.clip(16 * math.ceil(n_classes / 8), 64, 496))] * 2)
+        # Two columns per class, in whole groups.
+        size = min(max(GROUP * math.ceil(2 * n_classes / GROUP), 64), 496)
+        return level_sizes(self.architecture or [size, size])
 
     def _recipe(self) -> Recipe:
         sizes, pixels = self._sizes(len(self.classes_)), self.input_.is_intensity
@@ -151,23 +152,20 @@ class CorticalClassifier(TransformerMixin, Classifier):
             n_neurons=self.n_neurons,
             exposures=0,
             learning_rate=_given(self.learning_rate, 15.0 if pixels else 5.0),
-            dropout=float(_given(self.dropout, 0.1 if pixels else 0)),
+            dropout=float(_given(self.dropout, 0.05 if pixels else 0)),
             noise=_given(self.noise, 0 if pixels else 0.02),
             shift=_given(self.shift, side // 20),
-            pruning=_given(self.pruning, 0.02 if pixels else 0.005),
+            pruning=_given(self.pruning, 0.06 if pixels else 0.005),
         )
 
-    def _options(self, n_samples: int, thorough: bool) -> Options:
-        # More samples need fewer passes: 500 at most for a hundred, 20 for 60,000, 3 for a million.
-        longest = int(max(min(5000 * math.sqrt(n_samples), 3e6), n_samples))
-        lengths = [longest // LONGER**2] * (longest > 800_000) + [longest // LONGER, longest]
+    def _options(self, recipe: Recipe, n_samples: int, n_splits: int, thorough: bool) -> Options:
+        work = n_splits * self.input_.width * recipe.sizes[0] * self.n_neurons
         smoother = {"dropout": 0.2 if self.input_.is_intensity else 0.1, "noise": 0.2}
+        left_open = {name: value for name, value in smoother.items() if getattr(self, name) is None}
         return Options(
-            lengths=[self.epochs * n_samples] if self.epochs else lengths,
+            lengths=[self.epochs * n_samples] if self.epochs else lengths(n_samples, sum(recipe.sizes), work),
             focus=thorough and self.focus,
-            smoother={
-                name: value for name, value in smoother.items() if thorough and getattr(self, name) is None
-            },
+            smoother=left_open if thorough else {},
         )
 
     def _activity(self, samples: Any, depth: int | None) -> Rows:
@@ -179,19 +177,6 @@ class CorticalClassifier(TransformerMixin, Classifier):
         with shared(self._threads) as share:
             parts = (samples[start : start + ROUND] for start in range(0, len(samples), ROUND))
             return np.concatenate([answer(self.input_.rows(part), share) for part in parts])
-
-
-def _splits(samples: Any, targets: Positions, thorough: bool, rng: np.random.Generator) -> list[Split]:
-    """Folds until enough is held out, if `thorough`, or else one hold-out."""
-    n_folds = min(N_FOLDS, math.ceil(HELD_OUT * N_FOLDS / len(targets)))
-    if thorough and n_folds > 1:
-        groups = duplicate_groups(samples)
-        if len(np.unique(groups)) >= len(groups) / 4 and (splits := folds(targets, groups, N_FOLDS, rng)):
-            return splits[:n_folds]
-    held_share = min(1 / N_FOLDS, max(HELD_OUT, min(5 * HELD_OUT, len(targets) / 50)) / len(targets))
-    training, held = hold_out(samples, targets, held_share, rng)
-    # With one sample per class, only the training samples are left to calibrate on.
-    return [(training, held if len(held) else training)]
 
 
 def _given(value: Any, default: float) -> Any:

@@ -10,10 +10,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from colonnade.inputs import Input, Rows
 from colonnade.splits import Positions
 
-# The samples shown between two changes of the learning rate.
+# The most samples that are handled at once.
 ROUND = 2048
 # A class that is r times rarer than the largest is shown r ** BALANCE times per pass.
-BALANCE = 0.15
+BALANCE = 0.4
+# The samples on which firing schemes are chosen and idle neurons are found.
+PROBE = 1024
 # Tables with up to this many values are scaled once. Larger ones are scaled round by round, to save memory.
 SCALED_AHEAD = 2**25
 
@@ -37,22 +39,22 @@ class Examples:
         down, across = rng.binomial(2 * reach, 0.5, size=(2, len(positions)))
         return self.input.rows(windows[np.arange(len(positions)), down, across, 0, 0])
 
-    def rounds(self, positions: Positions, rng: np.random.Generator) -> Iterator[Positions]:
+    def rounds(self, positions: Positions, size: int, rng: np.random.Generator) -> Iterator[Positions]:
         """Endless rounds of shuffled positions."""
         counts = np.bincount(self.targets[positions])
         repeats = (counts.max() / counts[self.targets[positions]]) ** BALANCE
         waiting = positions[:0]
         while True:
-            passes = math.ceil(ROUND / len(positions))
+            passes = math.ceil(size / len(positions))
             fresh = positions.repeat((passes * repeats + rng.random(len(repeats))).astype(np.intp))
             waiting = np.append(waiting, rng.permutation(fresh))
-            while len(waiting) >= ROUND:
-                yield waiting[:ROUND]
-                waiting = waiting[ROUND:]
+            while len(waiting) >= size:
+                yield waiting[:size]
+                waiting = waiting[size:]
 
     def balanced(self, positions: Positions, rng: np.random.Generator) -> Positions:
-        """About a round of the positions, in random order, and from all classes alike as far as they last."""
-        each = math.ceil(ROUND / self.n_classes)
+        """Some of the positions, in random order, and from all classes alike as far as they last."""
+        each = max(PROBE // self.n_classes, 20)
         targets = self.targets[positions]
         chosen = [rng.permutation(positions[targets == target])[:each] for target in range(self.n_classes)]
         return rng.permutation(np.concatenate(chosen))

@@ -137,13 +137,12 @@ def learn(weights: Floats, signals: Signals, lesson: Lesson, activity: Floats, f
                 due = load(owed, tile * LANES, LANES) * along[sample]
                 store(drives, tile * LANES, _drive(weights[group, tile], signals, sample) - due)
             _sum_neurons(drives, outputs)
-            # Multiples of the golden ratio spread evenly over [0, 1).
-            overlooked = TOLERANCE * np.float32((sample * 40503 + group * 9973) % 65536 / 65536)
+            threshold = overlooked(sample, group)
             for lane in range(min(GROUP, activity.shape[1] - group * GROUP)):
                 column = group * GROUP + lane
                 activity[sample, column] = outputs[lane] if outputs[lane] >= QUIET else _ZERO
                 error = np.float32(lesson.schemes[lesson.targets[sample], column]) - outputs[lane]
-                if abs(error) > overlooked:
+                if abs(error) > threshold:
                     error = np.copysign(max(abs(error), TOLERANCE), error)
                     neuron = _most_driven(drives, lane)
                     synapses = weights[group, neuron // TILE, :, neuron % TILE * GROUP + lane]
@@ -166,6 +165,12 @@ def find_leaders(weights: Floats, signals: Signals, leaders: NDArray[np.intp], f
                 store(drives, tile * LANES, _drive(weights[group, tile], signals, sample))
             for lane in range(min(GROUP, leaders.shape[1] - group * GROUP)):
                 leaders[sample, group * GROUP + lane] = _most_driven(drives, lane)
+
+
+@inlined
+def overlooked(sample: int, group: int) -> np.float32:
+    """The largest error to leave uncorrected. Multiples of the golden ratio spread it evenly."""
+    return TOLERANCE * np.float32((sample * 40503 + group * 9973) % 65536 / 65536)
 
 
 @inlined

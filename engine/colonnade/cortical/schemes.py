@@ -10,7 +10,6 @@ from colonnade.lanes import kernel
 
 Schemes = NDArray[np.bool_]
 
-CLASSES_PER_COLUMN = 5
 # No single column is trusted to be surer than this.
 _DOUBT = 0.01
 
@@ -22,8 +21,9 @@ def choose_schemes(mean_activity: NDArray[np.float64]) -> Schemes:
     The schemes are distinct, provided that there are at most 2 ** columns classes.
     """
     n_classes, n_columns = mean_activity.shape
-    # At least two columns per class, where the level is wide enough.
-    taken = min(n_classes // 2, max(CLASSES_PER_COLUMN, math.ceil(2 * n_classes / n_columns)))
+    # Five classes to a column tell most, but a wide level can afford sparser schemes, which are cheaper.
+    taken = 5 if n_columns <= 25 * n_classes else 3
+    taken = min(n_classes // 2, max(taken, math.ceil(2 * n_classes / n_columns)))
     liking = mean_activity - mean_activity.min(axis=0)
     liking /= liking.max(axis=0) + 1e-9
     schemes = np.zeros((n_classes, n_columns), dtype=bool)

@@ -1,6 +1,8 @@
 """Chooses, on held-out samples, how long to train, how much to perturb, and which inputs to heed."""
 
+import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,23 +15,25 @@ from colonnade.cortical.training import Recipe, Trainer
 from colonnade.progress import CurvePoint, Progress
 from colonnade.splits import Positions, Split
 
-# Each try at training for longer takes this many times as long.
-LONGER = 4
 MAX_FOCUSINGS = 4
-# A change must cut the validation loss by this share.
-MARGIN = 0.01
+# A change is kept if it takes the validation loss below this multiple. Few samples make for a noisy loss,
+# so what seldom helps must help clearly, and what usually helps must only do no harm.
+FOCUS_GAIN, SMOOTHER_GAIN, LONGER_GAIN = 0.98, 0.96, 1.01
 # Held-out samples are won back by one more fit, unless they are under this share.
 SPARE_SHARE = 0.06
-CURVE_POINTS = 12
+CURVE_POINTS, CURVE_SAMPLES = 10, 500
 
 
 @dataclass(frozen=True)
 class Options:
-    """What the search may vary. `lengths` are the exposures to try, from short to long."""
+    """What the search may vary.
+
+    `lengths` are the exposures to try, from short to long. `smoother` holds changes to the recipe.
+    """
 
     lengths: list[int]
     focus: bool
-    smoother: dict[str, float]
+    smoother: dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,93 +42,87 @@ class _Trial:
     trainers: list[Trainer]  # one per split
     calibration: Calibration
     loss: float
-    accuracy: float
 
 
+@dataclass
 class Search:
-    def __init__(
-        self, examples: Examples, splits: list[Split], seed: int, share: Share, progress: Progress
-    ) -> None:
-        self.examples, self.splits, self.seed, self.share, self.progress = (
-            examples,
-            splits,
-            seed,
-            share,
-            progress,
-        )
-        self.held = np.concatenate([held for _, held in splits])
-        self.refit = len(splits[0][0]) < (1 - SPARE_SHARE) * len(examples.targets)
-        self.n_trials = self.shown = self.planned = 0
+    """Tries one change at a time, and keeps it if the held-out samples agree."""
+
+    examples: Examples
+    splits: list[Split]
+    seed: int
+    share: Share
+    progress: Progress
+    n_trials: int = 0
+    # Exposures so far, and at most.
+    shown: int = 0
+    planned: int = 0
 
     def run(self, recipe: Recipe, options: Options) -> tuple[Network, Calibration]:
         shortest, *longer = options.lengths
+        refit = len(self.splits[0][0]) < (1 - SPARE_SHARE) * len(self.examples.targets)
         tries = sum(options.lengths) + shortest * (MAX_FOCUSINGS * options.focus + bool(options.smoother))
-        self.planned = tries * len(self.splits) + options.lengths[-1] * self.refit
+        self.planned = tries * len(self.splits) + options.lengths[-1] * refit
 
         even = np.ones(self.examples.input.width, dtype=np.float32)
         best = self._try(replace(recipe, exposures=shortest), [even] * len(self.splits))
-        latest = best
         for _ in range(MAX_FOCUSINGS * options.focus):
-            latest = self._try(best.recipe, [_focused(trainer) for trainer in latest.trainers])
-            if not _beats(latest, best):
+            latest = self._try(best.recipe, [_focused(trainer) for trainer in best.trainers])
+            if latest.loss >= FOCUS_GAIN * best.loss:
                 break
             best = latest
         gains = [trainer.senses.gains for trainer in best.trainers]
         if options.smoother:
-            latest = self._try(replace(best.recipe, **options.smoother), gains)  # type: ignore[arg-type]
-            best = latest if _beats(latest, best) else best
+            latest = self._try(replace(best.recipe, **options.smoother), gains)
+            best = latest if latest.loss < SMOOTHER_GAIN * best.loss else best
         for length in longer:
             latest = self._try(replace(best.recipe, exposures=length), gains)
-            if not _beats(latest, best):
+            if latest.loss >= LONGER_GAIN * best.loss:
                 break
             best = latest
 
         trainer = best.trainers[0]
-        if self.refit:
+        if refit:
             everything = np.arange(len(self.examples.targets))
-            trainer = self._train(best.recipe, everything, np.mean(gains, axis=0), "feedback")
+            trainer = self._train(
+                best.recipe, everything, np.mean(gains, axis=0), "all samples", everything[:0]
+            )
         return trainer.network(), best.calibration
 
     def _try(self, recipe: Recipe, gains: list[Floats]) -> _Trial:
         self.n_trials += 1
-        stage = f"try {self.n_trials}"
-        trainers, scores = [], []
+        trainers: list[Trainer] = []
         for (training, held), split_gains in zip(self.splits, gains, strict=True):
-            trainers.append(self._train(recipe, training, split_gains, stage, held, quiet=bool(trainers)))
-            scores.append(trainers[-1].scores(held))
-        all_scores, targets = np.vstack(scores), self.examples.targets[self.held]
-        calibration = Calibration.fit(all_scores, targets)
-        accuracy = float((calibration.probabilities(all_scores).argmax(axis=1) == targets).mean())
-        return _Trial(recipe, trainers, calibration, calibration.log_loss(all_scores, targets), accuracy)
+            curve = None if trainers else f"try {self.n_trials}"
+            trainers.append(self._train(recipe, training, split_gains, curve, held))
+        scores = np.vstack(
+            [trainer.scores(held) for trainer, (_, held) in zip(trainers, self.splits, strict=True)]
+        )
+        targets = np.concatenate([self.examples.targets[held] for _, held in self.splits])
+        calibration = Calibration.fit(scores, targets)
+        # The Brier score, which a few confident mistakes sway less than they do the likelihood.
+        errors = calibration.probabilities(scores)
+        errors[np.arange(len(targets)), targets] -= 1
+        return _Trial(recipe, trainers, calibration, float(np.square(errors).sum(axis=1).mean()))
 
     def _train(
-        self,
-        recipe: Recipe,
-        positions: Positions,
-        gains: Floats,
-        stage: str,
-        held: Positions | None = None,
-        quiet: bool = False,
+        self, recipe: Recipe, positions: Positions, gains: Floats, curve: str | None, held: Positions
     ) -> Trainer:
+        """Train one network. `curve` names its stage in the training curve, if it is to be shown."""
         self.progress.advance("feed-forward", self.shown / self.planned)
         trainer = Trainer(recipe, self.examples, positions, gains, self.seed, self.share)
-        between_points = -(-recipe.n_rounds // CURVE_POINTS)
+        watched = held[:: 1 + len(held) // CURVE_SAMPLES]
         for done, loss in enumerate(trainer.feedback(), 1):
-            self.progress.advance(
-                "feedback", (self.shown + recipe.exposures * done / recipe.n_rounds) / self.planned
-            )
-            if not quiet and (recipe.n_rounds - done) % between_points == 0:
-                point = CurvePoint(stage=stage, step=done, loss=loss)
-                if held is not None:
-                    right = trainer.scores(held).argmax(axis=1) == self.examples.targets[held]
+            shown = self.shown + recipe.exposures * done / recipe.n_rounds
+            self.progress.advance("feedback", shown / self.planned)
+            if curve and (recipe.n_rounds - done) % math.ceil(recipe.n_rounds / CURVE_POINTS) == 0:
+                point = CurvePoint(stage=curve, step=done, loss=loss)
+                if len(watched):
+                    right = trainer.scores(watched).argmax(axis=1) == self.examples.targets[watched]
                     point["validation_accuracy"] = float(right.mean())
                 self.progress.on_point(point)
         self.shown += recipe.exposures
         return trainer
-
-
-def _beats(trial: _Trial, best: _Trial) -> bool:
-    return trial.loss < (1 - MARGIN) * best.loss
 
 
 def _focused(trainer: Trainer) -> Floats:

@@ -9,7 +9,7 @@ from colonnade.inputs import Rows
 from colonnade.lanes import kernel
 from colonnade.tensors import Vector
 
-SQUARE_DEVIATION = 0.5
+SQUARE_DEVIATION = 0.7
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,6 @@ from colonnade.cortical.network import Network
 from colonnade.cortical.schemes import Schemes, choose_schemes, nearness
 from colonnade.cortical.senses import Senses, perturb
 from colonnade.cortical.threads import Share
-from colonnade.errors import TrainingError
 from colonnade.splits import Positions
 
 # The standard deviation of a new neuron's drive.
@@ -22,14 +21,12 @@ WEAK = 0.3
 FEED_FORWARD_BATCHES, FEED_FORWARD_SAMPLES, FEED_FORWARD_RATE = 2, 256, 0.3
 FIRING_SHARE = 0.3
 # An imprinted neuron's drive falls by about twice this from its own sample to an unrelated one.
-SHARPNESS = 4.0
-PEAK = 0.0
-# The levels above the first have an easy task, and learn at this share of its rate.
-UPPER_RATE = 0.1
-UPPER_PRUNING = 10
+SHARPNESS = 5.0
+# The levels above the first have an easy task: they learn more slowly, and are pruned harder.
+UPPER_RATE, UPPER_PRUNING = 0.1, 10
 BIAS_RATE = 0.1
 # The idle neurons that are pruned lead in at most this share of the cases: in the first level, and above.
-IDLE_SHARE, UPPER_IDLE_SHARE = 0.005, 0.05
+IDLE_SHARE, UPPER_IDLE_SHARE = 0.002, 0.1
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,12 @@ class Recipe:
 
     @property
     def n_rounds(self) -> int:
-        return math.ceil(self.exposures / ROUND)
+        """The learning rate changes between rounds, so even a short training has several."""
+        return max(math.ceil(self.exposures / ROUND), min(self.exposures // 64, 12), 1)
+
+    @property
+    def round_size(self) -> int:
+        return math.ceil(self.exposures / self.n_rounds)
 
 
 class Trainer:
@@ -58,8 +60,8 @@ class Trainer:
     ) -> None:
         self.recipe, self.examples, self.share = recipe, examples, share
         self.rng = np.random.default_rng(seed)
-        self.rounds = examples.rounds(positions, self.rng)
-        rows = examples.rows(next(self.rounds))
+        self.rounds = examples.rounds(positions, recipe.round_size, self.rng)
+        rows = examples.rows(self.rng.permutation(positions)[:ROUND])
         self.senses = Senses.learn(rows, gains)
         self.noise = np.float32(recipe.noise) * self.senses(rows).std(axis=0)
         # The probe stands for the training data wherever the network is inspected.
@@ -82,14 +84,10 @@ class Trainer:
             # The rate holds for half of the rounds, then falls to zero.
             rate = recipe.learning_rate * min(1, 2 * (1 - (done + 0.5) / n_rounds))
             for depth, (level, schemes) in enumerate(zip(self.levels, self.schemes, strict=True)):
-                pace, pruning = (
-                    (UPPER_RATE * rate, UPPER_PRUNING * recipe.pruning) if depth else (rate, recipe.pruning)
-                )
-                activity = level.learn(
-                    signals, _lesson(level, signals, schemes, targets, pace, pruning), self.share
-                )
-                if not np.isfinite(level.weights[:, :, -1]).all():
-                    raise TrainingError("Training diverged: the weights overflowed. Lower learning_rate.")
+                pace = rate * (UPPER_RATE if depth else 1)
+                pruning = recipe.pruning * len(positions) / ROUND * (UPPER_PRUNING if depth else 1)
+                lesson = _lesson(level, signals, schemes, targets, pace, pruning)
+                activity = level.learn(signals, lesson, self.share)
                 if level is not self.levels[-1]:
                     signals = compress(activity)
             if recipe.pruning and done in (1, n_rounds // 4):
@@ -97,16 +95,19 @@ class Trainer:
             yield float(np.square(activity - schemes[targets]).mean())
 
     def scores(self, positions: Positions) -> NDArray[np.float64]:
-        activity = self.senses(self.examples.rows(positions))
-        for level in self.levels:
-            activity = level.fire(compress(activity), self.share)
-        return nearness(activity, self.schemes[-1])
+        scores = []
+        for part in np.array_split(positions, math.ceil(len(positions) / ROUND)):
+            activity = self.senses(self.examples.rows(part))
+            for level in self.levels:
+                activity = level.fire(compress(activity), self.share)
+            scores.append(nearness(activity, self.schemes[-1]))
+        return np.vstack(scores)
 
     def network(self) -> Network:
         return Network(self.senses, [Level(level.neurons()) for level in self.levels], self.schemes[-1])
 
     def relevance(self) -> Floats:
-        """Per input, how steeply the first level's leading neurons respond to it, where they are undecided."""
+        """Per input, how steeply the first level's leading neurons respond to it, where they are in doubt."""
         level, samples = self.levels[0], self.probe[:256]
         signals, neurons = compress(samples), level.neurons()
         activity, leaders = level.fire(signals, self.share), level.leaders(signals, self.share)
@@ -158,7 +159,7 @@ class Trainer:
                 # −‖x − model‖² is 2 model·x − ‖x‖², and a constant.
                 column[:, :-2] += 2 * steepness * models[:, :-1]
                 column[:, -2] -= steepness / self.senses.square_scale
-                column[:, -1] = PEAK - np.einsum("ni,ni->n", column[:, :-1], models)
+                column[:, -1] = -np.einsum("ni,ni->n", column[:, :-1], models)
         return neurons
 
     def _prune_idle_neurons(self, first_level_too: bool) -> None:
