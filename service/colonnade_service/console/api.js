@@ -94,8 +94,8 @@ export async function repeat(step, signal, onTrouble) {
 const json = async (route, options) => (await request(route, options)).json();
 
 async function request(route, options = {}) {
-  const response = await fetch(`v1/${route}`, { ...options, headers: headers(), cache: "no-store" }).catch(() =>
-    unreachable(options.signal),
+  const response = await fetch(`v1/${route}`, { ...options, headers: headers(), cache: "no-store" }).catch(
+    () => unreachable(options.signal),
   );
   // A proxy's error page is not JSON.
   if (!response.ok) throw refusal(response.status, await response.json().catch(() => null));
@@ -105,7 +105,8 @@ async function request(route, options = {}) {
 const headers = () => (key.get() ? { Authorization: `Bearer ${key.get()}` } : {});
 const encoded = (body) =>
   body instanceof FormData ? body : new Blob([JSON.stringify(body)], { type: "application/json" });
-const refusal = (status, problem) => new Problem(status, problem?.detail ?? `The service answered ${status}.`);
+const refusal = (status, problem) =>
+  new Problem(status, problem?.detail ?? `The service answered ${status}.`);
 
 function unreachable(signal) {
   signal?.throwIfAborted();

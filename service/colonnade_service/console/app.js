@@ -34,10 +34,13 @@ async function show() {
     link.ariaCurrent = `#${route}`.startsWith(link.hash) ? "page" : null;
   }
   forgetKey.hidden = !key.get();
+  document.querySelector("dialog")?.close();
 
   main.inert = true; // the old view stays for a moment, since a flash of placeholders would be worse
   const slow = setTimeout(() => signal.aborted || fill(main, loading()), 200);
-  const content = await render(route, { signal, query: new URLSearchParams(query), reload: show }).catch(failure);
+  const content = await render(route, { signal, query: new URLSearchParams(query), reload: show }).catch(
+    failure,
+  );
   clearTimeout(slow);
   if (signal.aborted) return;
   fill(main, content).inert = false;

@@ -1,7 +1,8 @@
 // Every element is made here. Children that are not nodes become text, never markup.
 
 export const h = (tag, ...rest) => build(document.createElement(tag), ...rest);
-export const svg = (tag, ...rest) => build(document.createElementNS("http://www.w3.org/2000/svg", tag), ...rest);
+export const svg = (tag, ...rest) =>
+  build(document.createElementNS("http://www.w3.org/2000/svg", tag), ...rest);
 
 /** Replaces the children. Lists are flattened, and null, undefined and false are left out. */
 export function fill(element, ...children) {

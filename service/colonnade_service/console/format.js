@@ -4,10 +4,12 @@ const NOTHING = "–";
 
 export const count = (value) => value?.toLocaleString("en") ?? NOTHING;
 export const counted = (value, one, many = `${one}s`) => `${count(value)} ${value === 1 ? one : many}`;
-export const percent = (share) => (share === null || share === undefined ? NOTHING : `${(100 * share).toFixed(1)}%`);
+export const percent = (share) =>
+  share === null || share === undefined ? NOTHING : `${(100 * share).toFixed(1)}%`;
 export const short = (value) => String(Number(value.toPrecision(3)));
 export const sentence = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
-export const moment = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const moment = (time) =>
+  new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const kind = (name) => ({ images: "Pictures", table: "Table" })[name] ?? NOTHING;
 
 export function bytes(value) {

@@ -13,7 +13,9 @@ export const bars = (items) =>
   h(
     "ul",
     { class: "bars" },
-    items.map(([name, share, figure]) => h("li", {}, h("span", {}, name), meter(share), h("span", {}, figure))),
+    items.map(([name, share, figure]) =>
+      h("li", {}, h("span", {}, name), meter(share), h("span", {}, figure)),
+    ),
   );
 
 export const charts = (items) => h("div", { class: "charts" }, items);
@@ -93,5 +95,11 @@ function chart(title, remark, [first, last], [low, high], marks) {
   );
 }
 
-const extent = (values) => [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
-const scale = (low, high, from, to) => (value) => from + (to - from) * (high > low ? (value - low) / (high - low) : 0.5);
+/** An axis needs two ends, so one for a single value starts at zero. */
+function extent(values) {
+  const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
+  return [low < high ? low : 0, high];
+}
+
+const scale = (low, high, from, to) => (value) =>
+  from + (to - from) * (high > low ? (value - low) / (high - low) : 0.5);

@@ -29,19 +29,33 @@ export const textInput = (attributes) =>
   h("input", { autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
 
 /** Each choice is [value, text]. */
-export const select = (choices) => h("select", {}, choices.map(([value, text]) => h("option", { value }, text)));
+export const select = (choices) =>
+  h(
+    "select",
+    {},
+    choices.map(([value, text]) => h("option", { value }, text)),
+  );
 
 export function form(submit, content, buttons) {
   const trouble = h("div");
   const onsubmit = (event) => {
     event.preventDefault();
-    busy(element.querySelector("[type=submit]"), submit, (message) => fill(trouble, message && errorNotice(message)));
+    busy(element.querySelector("[type=submit]"), submit, (message) =>
+      fill(trouble, message && errorNotice(message)),
+    );
   };
-  const element = h("form", { class: "stack", onsubmit }, content, trouble, h("div", { class: "actions" }, buttons));
+  const element = h(
+    "form",
+    { class: "stack", onsubmit },
+    content,
+    trouble,
+    h("div", { class: "actions" }, buttons),
+  );
   return element;
 }
 
-export const submitButton = (text, tone = "primary") => h("button", { type: "submit", class: `button ${tone}` }, text);
+export const submitButton = (text, tone = "primary") =>
+  h("button", { type: "submit", class: `button ${tone}` }, text);
 
 export function button(text, work, attributes) {
   const onclick = () => busy(element, work, (message) => message && toast(message));
@@ -55,9 +69,14 @@ export function confirmed({ question, consequence, yes, no = "Keep it" }, work) 
     await work();
     dialog.close();
   };
+  const opener = document.activeElement;
+  const onclose = () => {
+    dialog.remove();
+    if (!opener.isConnected) document.querySelector("h1")?.focus({ preventScroll: true });
+  };
   const dialog = h(
     "dialog",
-    { "aria-label": question, onclose: () => dialog.remove() },
+    { "aria-label": question, onclose },
     form(
       agree,
       [h("h2", {}, question), h("p", { class: "muted" }, consequence)],

@@ -38,13 +38,22 @@ export const errorNotice = (message) => h("p", { class: "notice error", role: "a
 
 export const warnings = (messages) =>
   messages?.length > 0 &&
-  h("ul", { class: "notice warning", "aria-label": "Warnings" }, messages.map((text) => h("li", {}, text)));
+  h(
+    "ul",
+    { class: "notice warning", "aria-label": "Warnings" },
+    messages.map((text) => h("li", {}, text)),
+  );
 
 export const empty = (title, explanation, action) =>
   h("div", { class: "empty" }, title, h("p", { class: "muted" }, explanation), action);
 
 export const loading = (text = "Loading…") =>
-  h("div", { class: "empty", role: "status" }, h("span", { class: "spinner" }), h("p", { class: "muted" }, text));
+  h(
+    "div",
+    { class: "empty", role: "status" },
+    h("span", { class: "spinner" }),
+    h("p", { class: "muted" }, text),
+  );
 
 /** Headline figures, each as [name, value, remark]. */
 export const figures = (...items) =>
@@ -76,11 +85,25 @@ export function table(columns, items) {
   return h(
     "table",
     { class: "rows" },
-    h("thead", {}, h("tr", {}, columns.map(([title, , kind]) => h("th", { class: kind, scope: "col" }, title)))),
+    h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        columns.map(([title, , kind]) => h("th", { class: kind, scope: "col" }, title)),
+      ),
+    ),
     h(
       "tbody",
       {},
-      items.map((item) => h("tr", {}, columns.map(([, cell, kind]) => h("td", { class: kind }, cell(item))))),
+      items.map((item) =>
+        h(
+          "tr",
+          {},
+          columns.map(([, cell, kind]) => h("td", { class: kind }, cell(item))),
+        ),
+      ),
     ),
   );
 }

@@ -32,7 +32,11 @@ function pager(resource, offset, { items, total }) {
   return h(
     "nav",
     { class: "pager", "aria-label": "Pages" },
-    h("span", { class: "muted" }, `${items.length ? `${count(offset + 1)}–${count(end)}` : 0} of ${count(total)}`),
+    h(
+      "span",
+      { class: "muted" },
+      `${items.length ? `${count(offset + 1)}–${count(end)}` : 0} of ${count(total)}`,
+    ),
     offset > 0 && to(Math.max(0, offset - PAGE_SIZE), "Previous"),
     end < total && to(end, "Next"),
   );

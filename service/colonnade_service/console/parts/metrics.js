@@ -27,7 +27,8 @@ export function confusionMatrix({ classes, confusion }) {
     const total = row.reduce((sum, value) => sum + value);
     return row.map((value) => value / (total || 1));
   });
-  if (classes.length > MOST_CLASSES_IN_A_TABLE) return heatMap(shares, `Confusion of ${classes.length} classes`);
+  if (classes.length > MOST_CLASSES_IN_A_TABLE)
+    return heatMap(shares, `Confusion of ${classes.length} classes`);
 
   const name = (text, scope) => h("th", { scope, title: text }, h("span", {}, text));
   const cell = (row, column) =>
@@ -47,8 +48,28 @@ export function confusionMatrix({ classes, confusion }) {
     h(
       "table",
       { class: `confusion ${hasLongNames ? "long-names" : ""}`, "--classes": classes.length },
-      h("thead", {}, h("tr", {}, h("td"), classes.map((text) => name(text, "col")))),
-      h("tbody", {}, classes.map((text, row) => h("tr", {}, name(text, "row"), classes.map((_, i) => cell(row, i))))),
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          h("td"),
+          classes.map((text) => name(text, "col")),
+        ),
+      ),
+      h(
+        "tbody",
+        {},
+        classes.map((text, row) =>
+          h(
+            "tr",
+            {},
+            name(text, "row"),
+            classes.map((_, i) => cell(row, i)),
+          ),
+        ),
+      ),
     ),
     "tall",
   );

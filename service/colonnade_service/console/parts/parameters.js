@@ -15,7 +15,11 @@ export function parameterFields(schema) {
     return { name, ...input, element: field(name, input.control, property.description) };
   });
   return {
-    element: h("div", { class: "fields named" }, inputs.map(({ element, suggestions }) => [element, suggestions])),
+    element: h(
+      "div",
+      { class: "fields named" },
+      inputs.map(({ element, suggestions }) => [element, suggestions]),
+    ),
     read: () =>
       Object.fromEntries(
         inputs.filter(({ control }) => control.value.trim()).map(({ name, read }) => [name, read()]),
@@ -29,7 +33,13 @@ function choice(choices, usual) {
 }
 
 function text(choices, usual, types) {
-  const suggestions = choices.length > 0 && h("datalist", { id: newId() }, choices.map((value) => h("option", { value })));
+  const suggestions =
+    choices.length > 0 &&
+    h(
+      "datalist",
+      { id: newId() },
+      choices.map((value) => h("option", { value })),
+    );
   const control = textInput({ placeholder: usual, list: suggestions && suggestions.id });
   const read = () => {
     const typed = control.value.trim();

@@ -3,10 +3,19 @@
 import { h } from "../dom.js";
 import { count } from "../format.js";
 
-const [PAPER, TEAL, AMBER] = [[246, 245, 241], [15, 118, 110], [194, 101, 10]];
+const [PAPER, TEAL, AMBER] = [
+  [236, 234, 227],
+  [15, 118, 110],
+  [232, 158, 60],
+];
 
 export const samplePicture = (sample) =>
-  h("img", { class: "pixels", src: `data:image/png;base64,${sample.image}`, alt: sample.name, title: sample.name });
+  h("img", {
+    class: "pixels",
+    src: `data:image/png;base64,${sample.image}`,
+    alt: sample.name,
+    title: sample.name,
+  });
 
 /** `fields[unit][row][column][channel]` lies in ±1. */
 export function receptiveFields(fields) {
@@ -27,12 +36,12 @@ export const heatMap = (shares, name) =>
 
 /** A cell per unit, row by row. The active ones are lit by their strength. */
 export function sparseCode({ size, indices, values }) {
-  const across = Math.min(size, Math.ceil(Math.sqrt(2.5 * size)));
-  const pitch = Math.max(2, Math.floor(1100 / Math.max(across, 16)));
+  const across = Math.max(16, Math.ceil(Math.sqrt(2.5 * size)));
+  const pitch = Math.max(2, Math.floor(1100 / across));
   const side = pitch - Math.floor(pitch / 5);
   const canvas = h("canvas", {
     class: "sparse-code",
-    width: pitch * Math.max(across, 16),
+    width: pitch * across,
     height: pitch * Math.ceil(size / across),
     role: "img",
     "aria-label": `${count(indices.length)} of ${count(size)} units are active`,
@@ -49,11 +58,14 @@ export function sparseCode({ size, indices, values }) {
   return canvas;
 }
 
-const tint = (value) => (value < 0 ? AMBER : TEAL).map((full, i) => PAPER[i] + Math.abs(value) * (full - PAPER[i]));
+const tint = (value) =>
+  (value < 0 ? AMBER : TEAL).map((full, i) => PAPER[i] + Math.abs(value) * (full - PAPER[i]));
 
 function paint(rows, colour) {
   const image = new ImageData(rows[0].length, rows.length);
-  rows.forEach((row, y) => row.forEach((cell, x) => image.data.set([...colour(cell), 255], 4 * (y * row.length + x))));
+  rows.forEach((row, y) =>
+    row.forEach((cell, x) => image.data.set([...colour(cell), 255], 4 * (y * row.length + x))),
+  );
   const canvas = h("canvas", { class: "pixels", width: image.width, height: image.height });
   canvas.getContext("2d").putImageData(image, 0, 0);
   return canvas;

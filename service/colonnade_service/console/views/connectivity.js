@@ -21,7 +21,11 @@ export default async function connectivity({ name, version }, { route, signal })
       ["Connected", percent(report.connectivity), `of ${count(total)} ${things}`],
       activity && ["Columns", count(activity.length), `${short(report.overcompleteness)} per input`],
       activity && ["Dead columns", count(report.dead_columns), "never win"],
-      pruned && ["Operations", count(pruned.operations), `per prediction; ${count(dense.operations)} if dense`],
+      pruned && [
+        "Operations",
+        count(pruned.operations),
+        `per prediction; ${count(dense.operations)} if dense`,
+      ],
       pruned && ["Memory", bytes(pruned.bytes), `${bytes(dense.bytes)} if dense`],
     ),
     ui.beside(

@@ -56,7 +56,7 @@ function ready(dataset, route, { signal }) {
   return [
     ui.warnings(dataset.warnings),
     summary(dataset),
-    isTable ? [preview, ui.beside(columns(dataset), classes(dataset))] : ui.beside(preview, classes(dataset)),
+    isTable ? [preview, ui.beside(classes(dataset), columns(dataset))] : ui.beside(classes(dataset), preview),
   ];
 }
 
@@ -86,7 +86,11 @@ function columns(dataset) {
     ["Type", (column) => ui.tag(column.type, column.type === "label" ? "accent" : "")],
     ["Missing", (column) => format.count(column.missing), "number"],
   ];
-  return ui.card("Columns", "How each was read.", ui.scrolling("Column types", ui.table(shown, dataset.columns)));
+  return ui.card(
+    "Columns",
+    "How each was read.",
+    ui.scrolling("Column types", ui.table(shown, dataset.columns)),
+  );
 }
 
 const gallery = (samples) =>
@@ -105,6 +109,7 @@ function rows(samples, label) {
   if (label !== null) shown.unshift([label, (sample) => ui.tag(sample.label, "accent")]);
   return [
     ui.scrolling("Sample rows", ui.table(shown, samples), "tall unbroken"),
-    names.length > SHOWN_COLUMNS && h("small", {}, `The first ${SHOWN_COLUMNS} of ${format.count(names.length)} columns.`),
+    names.length > SHOWN_COLUMNS &&
+      h("small", {}, `The first ${SHOWN_COLUMNS} of ${format.count(names.length)} columns.`),
   ];
 }

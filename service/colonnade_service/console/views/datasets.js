@@ -26,7 +26,10 @@ export default async function datasets(context) {
 function uploader(signal) {
   const options = {
     name: textInput({ placeholder: "the file's name" }),
-    labelled: select([["", "in the data"], ["false", "none"]]),
+    labelled: select([
+      ["", "in the data"],
+      ["false", "none"],
+    ]),
     label: textInput({ placeholder: "automatic" }),
     image_size: textInput({ placeholder: "automatic", inputmode: "numeric" }),
   };
@@ -50,7 +53,8 @@ function uploader(signal) {
     }
   }
 
-  const hint = "A zip or tar with a folder of pictures per class, an .npz, or a CSV, TSV, XLSX or Parquet table";
+  const hint =
+    "A zip or tar with a folder of pictures per class, an .npz, or a CSV, TSV, XLSX or Parquet table";
   return h(
     "div",
     { class: "card" },

@@ -57,7 +57,8 @@ export default async function job({ signal }, id) {
     trouble,
     outcome,
     curve,
-    algorithm && ui.card("Settings", "All others have their defaults.", ui.settings({ algorithm, seed, ...params })),
+    algorithm &&
+      ui.card("Settings", "All others have their defaults.", ui.settings({ algorithm, seed, ...params })),
   ];
 }
 
@@ -78,7 +79,11 @@ function afterwards({ id, kind, request, result }, route) {
       h("a", { ...primary, href: api.path`#/models/${result.model}@${result.version}` }, "Open the model"),
     result &&
       kind === "batch" &&
-      button("Download the output", () => api.download(`${route}/output`, `${id}.${request.format}`), primary),
+      button(
+        "Download the output",
+        () => api.download(`${route}/output`, `${id}.${request.format}`),
+        primary,
+      ),
   ];
 }
 
@@ -103,7 +108,8 @@ function progress({ status, attempts, progress: { stage, fraction, eta_seconds: 
 
 function result(job) {
   if (job.status === "failed") return ui.errorNotice(job.error);
-  if (job.status === "cancelled") return h("p", { class: "notice" }, "This job was cancelled and published nothing.");
+  if (job.status === "cancelled")
+    return h("p", { class: "notice" }, "This job was cancelled and published nothing.");
   const { model, version, samples, metrics, warnings, runs } = job.result;
   const done = {
     train: `Published ${model} version ${version}`,
@@ -118,7 +124,10 @@ function result(job) {
 }
 
 function candidates(runs) {
-  const mean = (measure) => ([, own]) => own.reduce((sum, run) => sum + run[measure], 0) / own.length;
+  const mean =
+    (measure) =>
+    ([, own]) =>
+      own.reduce((sum, run) => sum + run[measure], 0) / own.length;
   const columns = [
     ["Candidate", ([name]) => name],
     ["Accuracy", (group) => format.percent(mean("accuracy")(group)), "number"],

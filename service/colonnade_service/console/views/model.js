@@ -1,10 +1,10 @@
 // The frame around a model's tabs. Each tab gets the route of the very version that is shown.
 
 import * as api from "../api.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import * as format from "../format.js";
 import { button } from "../parts/controls.js";
-import { errorNotice, heading, link, tag } from "../parts/layout.js";
+import { errorNotice, heading, link, loading, stack, tag } from "../parts/layout.js";
 import connectivity from "./connectivity.js";
 import overview from "./overview.js";
 import predict from "./predict.js";
@@ -36,6 +36,11 @@ export default async function model(context, ref, current = "") {
   const showAliases = (aliases) =>
     labels.replaceChildren(tag(`v${version}`), ...aliases.map((alias) => tag(alias, "accent")));
   showAliases(model.aliases);
+  const body = stack(loading());
+  const [, view] = TABS[current];
+  view(model, { ...context, route, showAliases })
+    .catch((error) => errorNotice(error.message))
+    .then((content) => fill(body, content));
   return [
     heading({
       parent: ["Models", "#/models"],
@@ -48,6 +53,6 @@ export default async function model(context, ref, current = "") {
       actions: button("Export", () => api.download(`${route}/export`, `${name}-${version}.safetensors`)),
     }),
     h("nav", { class: "tabs", "aria-label": "Model" }, tabs),
-    await TABS[current][1](model, { ...context, route, showAliases }).catch((error) => errorNotice(error.message)),
+    body,
   ];
 }

@@ -11,7 +11,9 @@ const MISTAKE_COLUMNS = [
 ];
 
 export default async function overview({ metrics, classes, curve, params, seed }) {
-  const unmeasured = classes ? "This model came without measurements." : "This model only encodes, so it has no accuracy.";
+  const unmeasured = classes
+    ? "This model came without measurements."
+    : "This model only encodes, so it has no accuracy.";
   return [
     metrics ? measurements(metrics) : ui.card("No scores", unmeasured),
     curve.length > 0 && ui.card("Training curve", null, curves(curve)),
@@ -31,7 +33,11 @@ function measurements(metrics) {
     ui.warnings(metrics.warnings),
     scores(metrics),
     ui.beside(
-      ui.card("Confusion matrix", "Rows are true classes, and columns the model's answers.", confusionMatrix(metrics)),
+      ui.card(
+        "Confusion matrix",
+        "Rows are true classes, and columns the model's answers.",
+        confusionMatrix(metrics),
+      ),
       ui.card("By class", null, ui.scrolling("Scores per class", ui.table(columns, metrics.classes))),
     ),
     metrics.worst_mistakes.length > 0 &&

@@ -8,12 +8,15 @@ import { samplePicture, sparseCode } from "../parts/pictures.js";
 
 const EXAMPLES = 20;
 const SHOWN_CLASSES = 5;
+const MOST_FIELDS_IN_SIGHT = 24;
 const TINY_PICTURE = 64;
 
 export default async function predict(model, { route, signal }) {
   const isTable = model.input.kind === "table";
   const invitation = `${isTable ? "Fill in a row" : "Give the model a picture"} to see its answer and its sparse code.`;
-  const answer = ui.stack(h("div", { class: "card" }, ui.empty(h("h2", {}, "Nothing asked yet"), invitation)));
+  const answer = ui.stack(
+    h("div", { class: "card" }, ui.empty(h("h2", {}, "Nothing asked yet"), invitation)),
+  );
   const spoken = h("p", { class: "unseen", role: "status" });
   let latest;
 
@@ -36,7 +39,10 @@ export default async function predict(model, { route, signal }) {
 
   // The dataset may be gone, or belong to the service that the model was imported from.
   const examples = model.dataset
-    ? api.get(api.path`datasets/${model.dataset.id}/samples?limit=${EXAMPLES}`, signal).then((page) => page.items, () => [])
+    ? api.get(api.path`datasets/${model.dataset.id}/samples?limit=${EXAMPLES}`, signal).then(
+        (page) => page.items,
+        () => [],
+      )
     : Promise.resolve([]);
   const input = isTable ? rowCard(model.input.columns, examples, ask) : pictureCard(examples, ask);
   return [ui.beside(input, answer), spoken];
@@ -53,23 +59,38 @@ function pictureCard(examples, ask) {
     ask(api.form("files", [file]), shown);
   };
   const example = (sample) =>
-    h("button", { onclick: () => ask({ images: [sample.image] }, samplePicture(sample)) }, samplePicture(sample));
+    h(
+      "button",
+      { onclick: () => ask({ images: [sample.image] }, samplePicture(sample)) },
+      samplePicture(sample),
+    );
   const gallery = ui.stack();
   examples.then((samples) => {
     if (!samples.length) return;
-    const about = h("p", { class: "muted" }, "Or pick one from its dataset, which it may have seen in training:");
+    const about = h(
+      "p",
+      { class: "muted" },
+      "Or pick one from its dataset, which it may have seen in training:",
+    );
     fill(gallery, about, h("div", { class: "gallery" }, samples.map(example)));
   });
-  const zone = { title: "Drop a picture here", hint: "Any size. It is fitted to the model.", accept: "image/*,.heic" };
+  const zone = {
+    title: "Drop a picture here",
+    hint: "It is scaled to the size that the model takes.",
+    accept: "image/*,.heic",
+  };
   return ui.card("Picture", null, dropZone(zone, askAboutFile), gallery);
 }
 
 function rowCard(columns, examples, ask) {
   const inputs = columns.map(({ name, categories }) => [
     name,
-    categories ? select([["", "unknown"], ...categories.map((c) => [c, c])]) : textInput({ placeholder: "unknown" }),
+    categories
+      ? select([["", "unknown"], ...categories.map((c) => [c, c])])
+      : textInput({ placeholder: "unknown" }),
   ]);
-  const submit = () => ask({ rows: [Object.fromEntries(inputs.map(([name, input]) => [name, input.value || null]))] });
+  const submit = () =>
+    ask({ rows: [Object.fromEntries(inputs.map(([name, input]) => [name, input.value || null]))] });
   let turn = 0;
   const useExample = async () => {
     const samples = await examples;
@@ -79,11 +100,18 @@ function rowCard(columns, examples, ask) {
   };
   const exampleButton = button("Use a row of the dataset", useExample, { hidden: true });
   examples.then((samples) => (exampleButton.hidden = !samples.length));
-  const fields = h("div", { class: "fields narrow" }, inputs.map(([name, input]) => field(name, input)));
+  const fields = h(
+    "div",
+    { class: "fields narrow" },
+    inputs.map(([name, input]) => field(name, input)),
+  );
   return ui.card(
     "Row",
     "Leave out what you do not know.",
-    form(submit, ui.scrolling("Values", fields), [submitButton("Ask the model"), exampleButton]),
+    form(submit, inputs.length > MOST_FIELDS_IN_SIGHT ? ui.scrolling("Values", fields) : fields, [
+      submitButton("Ask the model"),
+      exampleButton,
+    ]),
   );
 }
 
@@ -109,7 +137,12 @@ function probabilities({ label, probabilities }, shown) {
       "div",
       { class: "verdict" },
       shown,
-      h("div", {}, h("strong", {}, label), h("p", { class: "muted" }, `${percent(probabilities[label])} likely`)),
+      h(
+        "div",
+        {},
+        h("strong", {}, label),
+        h("p", { class: "muted" }, `${percent(probabilities[label])} likely`),
+      ),
     ),
     bars(ranked.slice(0, SHOWN_CLASSES).map(([name, share]) => [name, share, percent(share)])),
     others > 0 && h("small", {}, `The ${SHOWN_CLASSES} likeliest of ${count(ranked.length)} classes.`),

@@ -11,7 +11,9 @@ export default async function train({ signal }, id) {
   if (dataset.status !== "ready") throw new Error(dataset.error ?? "The dataset is still being read.");
   const hasClasses = Object.keys(dataset.classes).length > 1;
   const suitable = algorithms
-    .filter(({ input_kinds, classifies }) => input_kinds.includes(dataset.kind) && (hasClasses || !classifies))
+    .filter(
+      ({ input_kinds, classifies }) => input_kinds.includes(dataset.kind) && (hasClasses || !classifies),
+    )
     .sort((a, b) => b.classifies - a.classifies);
 
   const name = textInput({ required: true, value: suggestedName(dataset.name) });
@@ -30,7 +32,13 @@ export default async function train({ signal }, id) {
     return h(
       "label",
       { class: "choice" },
-      h("input", { type: "radio", name: "algorithm", value: algorithm.name, checked: isFirst, onchange: choose }),
+      h("input", {
+        type: "radio",
+        name: "algorithm",
+        value: algorithm.name,
+        checked: isFirst,
+        onchange: choose,
+      }),
       h("strong", {}, algorithm.name, " ", !algorithm.classifies && tag("encoder")),
       h("small", {}, algorithm.summary),
     );
@@ -79,6 +87,9 @@ export default async function train({ signal }, id) {
 }
 
 function suggestedName(datasetName) {
-  const stem = datasetName.replace(/(\.tar)?\.\w+$/, "").normalize("NFKD").replace(/\p{Mark}/gu, "");
+  const stem = datasetName
+    .replace(/(\.tar)?\.\w+$/, "")
+    .normalize("NFKD")
+    .replace(/\p{Mark}/gu, "");
   return (stem.match(/[a-z0-9]+/gi) ?? []).join("-").slice(0, 40);
 }

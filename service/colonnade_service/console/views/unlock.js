@@ -4,7 +4,12 @@ import { field, form, submitButton } from "../parts/controls.js";
 import { errorNotice } from "../parts/layout.js";
 
 export default function unlock(refusal, reload) {
-  const input = h("input", { type: "password", required: true, autocomplete: "current-password", "data-focus": true });
+  const input = h("input", {
+    type: "password",
+    required: true,
+    autocomplete: "current-password",
+    "data-focus": true,
+  });
   const submit = () => {
     const typed = input.value.trim();
     if (!/^[!-~]+$/.test(typed)) throw new Error("A key has no spaces or special characters. Copy it again.");

@@ -2,7 +2,7 @@ import * as api from "../api.js";
 import { h, refill } from "../dom.js";
 import { moment, percent } from "../format.js";
 import { deleteButton, field, form, select, submitButton, textInput, toast } from "../parts/controls.js";
-import { beside, card, link, stack, table, tag } from "../parts/layout.js";
+import { beside, card, link, table, tag } from "../parts/layout.js";
 
 export default async function versions(model, { signal, showAliases }) {
   const home = api.path`models/${model.name}`;
@@ -16,18 +16,25 @@ export default async function versions(model, { signal, showAliases }) {
     refill(versionList, table(versionColumns, all));
     refill(aliasList, aliases.length > 0 && table(aliasColumns, aliases));
     const chosen = Number(target.value) || model.version;
-    target.replaceChildren(...all.map(({ version }) => new Option(`v${version}`, version, false, version === chosen)));
+    target.replaceChildren(
+      ...all.map(({ version }) => new Option(`v${version}`, version, false, version === chosen)),
+    );
     showAliases(aliases.filter(({ version }) => version === model.version).map(({ name }) => name));
   }
 
   async function point() {
-    const set = await api.put(home + api.path`/aliases/${alias.value.trim()}`, { version: Number(target.value) });
+    const set = await api.put(home + api.path`/aliases/${alias.value.trim()}`, {
+      version: Number(target.value),
+    });
     await refresh();
     toast(`${set.model}@${set.alias} now points at version ${set.version}.`);
   }
 
   const removal = (what, route, consequence, after = refresh) =>
-    deleteButton({ what, route, consequence, after }, { class: "button small", "aria-label": `Delete ${what}` });
+    deleteButton(
+      { what, route, consequence, after },
+      { class: "button small", "aria-label": `Delete ${what}` },
+    );
   const leave = () => (location.hash = "#/models");
   const removeVersion = ({ version }) =>
     removal(
@@ -37,7 +44,11 @@ export default async function versions(model, { signal, showAliases }) {
       version === model.version ? leave : refresh,
     );
   const removeAlias = ({ name }) =>
-    removal(`the alias ${name}`, home + api.path`/aliases/${name}`, "Requests that use it will fail. The version stays.");
+    removal(
+      `the alias ${name}`,
+      home + api.path`/aliases/${name}`,
+      "Requests that use it will fail. The version stays.",
+    );
 
   const versionColumns = [
     ["Version", ({ version }) => link(`#/${home}@${version}`, `v${version}`)],
@@ -56,20 +67,13 @@ export default async function versions(model, { signal, showAliases }) {
   const fields = h("div", { class: "fields narrow" }, field("Alias", alias), field("Version", target));
   const everything = { what: `the model ${model.name}`, route: home, after: leave };
   const consequence = "All its versions and aliases go for good, and requests to it will fail.";
-  return beside(
-    stack(
+  const removeModel = deleteButton({ ...everything, consequence }, { "aria-label": "Delete the model" });
+  const purpose = `Programs that call ${model.name}@production switch versions when you move that alias.`;
+  return [
+    beside(
       card("Versions", "Newest first.", versionList),
-      card(
-        "Delete the model",
-        consequence,
-        h("div", { class: "actions" }, deleteButton({ ...everything, consequence }, { "aria-label": "Delete the model" })),
-      ),
+      card("Aliases", purpose, aliasList, form(point, fields, submitButton("Set alias"))),
     ),
-    card(
-      "Aliases",
-      `Programs that call ${model.name}@production switch versions when you move that alias.`,
-      aliasList,
-      form(point, fields, submitButton("Set alias")),
-    ),
-  );
+    card("Delete the model", consequence, h("div", { class: "actions" }, removeModel)),
+  ];
 }
