@@ -62,6 +62,15 @@ def preload() -> None:
     forkserver.ensure_running()
 
 
+def unload() -> None:
+    """End that process now. By itself it would outlive the worker for a moment."""
+    helpers = psutil.Process().children(recursive=True)
+    for helper in helpers:
+        with suppress(psutil.NoSuchProcess):
+            helper.kill()
+    psutil.wait_procs(helpers, timeout=2)
+
+
 class Child:
     """Starts the process, and kills it at the end of the `with` block."""
 

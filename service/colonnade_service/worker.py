@@ -59,6 +59,7 @@ class Worker:
         job_queue.stop_consuming()
         for ended in list(self._attempts):
             ended.wait(5)
+        child.unload()
         roster.leave()
 
     def _sweep(self) -> None:
