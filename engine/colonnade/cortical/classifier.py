@@ -155,7 +155,7 @@ class CorticalClassifier(TransformerMixin, Classifier):
             dropout=float(_given(self.dropout, 0.05 if pixels else 0)),
             noise=_given(self.noise, 0 if pixels else 0.02),
             shift=_given(self.shift, side // 20),
-            pruning=_given(self.pruning, 0.06 if pixels else 0.005),
+            pruning=_given(self.pruning, 0.04 if pixels else 0.005),
         )
 
     def _options(self, recipe: Recipe, n_samples: int, n_splits: int, thorough: bool) -> Options:

@@ -19,6 +19,8 @@ MAX_FOCUSINGS = 4
 # A change is kept if it takes the validation loss below this multiple. Few samples make for a noisy loss,
 # so what seldom helps must help clearly, and what usually helps must only do no harm.
 FOCUS_GAIN, SMOOTHER_GAIN, LONGER_GAIN = 0.98, 0.96, 1.01
+# A first try with a loss below this leaves nothing to search for.
+SOLVED = 1e-4
 # Held-out samples are won back by one more fit, unless they are under this share.
 SPARE_SHARE = 0.06
 CURVE_POINTS, CURVE_SAMPLES = 10, 500
@@ -66,6 +68,8 @@ class Search:
 
         even = np.ones(self.examples.input.width, dtype=np.float32)
         best = self._try(replace(recipe, exposures=shortest), [even] * len(self.splits))
+        if best.loss < SOLVED:
+            options, longer = Options([shortest], focus=False, smoother={}), []
         for _ in range(MAX_FOCUSINGS * options.focus):
             latest = self._try(best.recipe, [_focused(trainer) for trainer in best.trainers])
             if latest.loss >= FOCUS_GAIN * best.loss:
