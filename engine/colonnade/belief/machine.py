@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from colonnade.belief.network import Layer
+from colonnade.belief.products import fastest_product, is_sparse
 from colonnade.belief.synapses import Synapses, random_layer, step_bias, warm_up
 from colonnade.belief.training import check_loss, stretches
 from colonnade.belief.units import column_sums, draw_seed, f32, fire, moments, squash
@@ -23,9 +24,9 @@ _DECAY = 0.015
 
 
 def climb(layers: Sequence[Layer], rows: Rows) -> Rows:
-    """The top layer's probabilities, by BLAS."""
+    """The top layer's probabilities, as fast as they can be had."""
     for layer in layers:
-        rows = squash(rows @ layer.weights, layer.bias)
+        rows = squash(fastest_product(rows, layer.weights), layer.bias)
     return rows
 
 
@@ -34,7 +35,7 @@ class Machine:
 
     def __init__(self, sample: Rows, n_units: int, gaussian: bool, rng: np.random.Generator) -> None:
         """Start with random weights, and biases that suit a sample of the visible rows."""
-        means, variance = moments(sample)
+        means, variance, _ = moments(sample)
         variance = max(variance, 0.1)
         self.layer = random_layer(len(means), n_units, (1.5 if gaussian else 0.7) / math.sqrt(variance), rng)
         self.layer.bias[:] = _START_BIAS - means @ self.layer.weights
@@ -46,6 +47,8 @@ class Machine:
         share = means.clip(0.01, 0.99)
         self._resting = means if gaussian else np.log(share / (1 - share))
         self._resting_history = np.zeros((2, len(means)), dtype=f32)
+        # Sparse data gets sparse, sampled dreams. For graded data, sampling would drown the signal.
+        self._samples_visible = not gaussian and is_sparse(sample)
         self._sample, self._rng, self._steps = sample, rng, 0
 
     def downward(self) -> Layer:
@@ -58,8 +61,12 @@ class Machine:
 
     def visible(self, hidden: Rows) -> Rows:
         """The visible units' means."""
-        drive = (hidden - self.usual) @ self.layer.weights.T
-        return self.noise * drive + self._resting if self.noise else squash(drive, self._resting)
+        # Subtracting `usual` after the product leaves sampled states sparse.
+        drives = fastest_product(np.concatenate([hidden, self.usual[None]]), self.layer.weights.T)
+        drive, usual = drives[:-1], drives[-1]
+        if self.noise:
+            return self.noise * (drive - usual) + self._resting
+        return squash(drive, self._resting - usual)
 
     def train(
         self,
@@ -98,6 +105,8 @@ class Machine:
         imagined = seen = self.hidden(rows)
         for _ in range(gibbs_steps):
             dream = self.visible(fire(imagined, draw_seed(self._rng)))
+            if self._samples_visible:
+                dream = fire(dream, draw_seed(self._rng))
             imagined = self.hidden(dream)
         return self.learn(rows, seen, dream, imagined, _SPARSITY * (_TARGET_ACTIVITY - self.usual), rate)
 

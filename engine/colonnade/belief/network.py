@@ -9,6 +9,7 @@ from joblib import effective_n_jobs
 from scipy.sparse import csr_array, vstack
 
 from colonnade import connectivity, lanes
+from colonnade.belief.products import ordered_product
 from colonnade.belief.units import label_scores, squash
 from colonnade.errors import require
 from colonnade.inputs import Input, Rows
@@ -16,7 +17,6 @@ from colonnade.tensors import Matrix, Vector
 from colonnade.threads import chunks, map_on_threads
 
 CHUNK_ROWS = 512
-_BLOCK_ROWS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +33,10 @@ class Layer:
         return np.ascontiguousarray(self.weights.T)
 
     def drive(self, rows: Rows) -> Rows:
-        return _product(rows, self.weights) + self.bias
+        return ordered_product(rows, self.weights) + self.bias
 
     def probabilities(self, rows: Rows) -> Rows:
-        return squash(_product(rows, self.weights), self.bias)
+        return squash(ordered_product(rows, self.weights), self.bias)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,26 +106,3 @@ def report(layers: dict[str, Layer], input: Input) -> connectivity.Connectivity:
 def _blend(values: Vector, goal: Vector, share: np.float32) -> None:
     for i in range(len(values)):
         values[i] = (np.float32(1) - share) * values[i] + share * goal[i]
-
-
-@lanes.kernel
-def _product(rows: Rows, weights: Matrix) -> Rows:
-    """rows @ weights. Unlike BLAS, it adds in one order, so a row's answer never depends on its batch."""
-    n_inputs, n_units = weights.shape
-    result = np.zeros((len(rows), n_units), dtype=np.float32)
-    whole = n_inputs - n_inputs % 4
-    for start in range(0, len(rows), _BLOCK_ROWS):
-        block = range(start, min(start + _BLOCK_ROWS, len(rows)))
-        for i in range(0, whole, 4):
-            for row in block:
-                a, b, c, d = rows[row, i], rows[row, i + 1], rows[row, i + 2], rows[row, i + 3]
-                if a or b or c or d:
-                    for unit in range(n_units):
-                        first = a * weights[i, unit] + b * weights[i + 1, unit]
-                        result[row, unit] += first + (c * weights[i + 2, unit] + d * weights[i + 3, unit])
-        for i in range(whole, n_inputs):
-            for row in block:
-                a = rows[row, i]
-                for unit in range(n_units):
-                    result[row, unit] += a * weights[i, unit]
-    return result

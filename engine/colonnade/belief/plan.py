@@ -31,7 +31,8 @@ class Plan:
         intensities = input.is_intensity
         batch_size = params.batch_size or (256 if n_samples > 20_000 else _clip(n_samples // 10, 16, 128))
         epoch = steps_per_epoch(n_samples, batch_size)
-        max_steps = max(_clip(150 * epoch, 1000, 4000), min(30 * epoch, 15_000), 2 * epoch)
+        passes = 30 if params.fine_tune == "backprop" else 15
+        max_steps = max(_clip(150 * epoch, 1000, 4000), min(passes * epoch, 15_000), 2 * epoch)
         pretrain_steps = _clip(2 * epoch, 200, 1000)
         return cls(
             sizes=level_sizes(params.architecture or ([500, 500] if input.kind == "images" else [256, 256])),

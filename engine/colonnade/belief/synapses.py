@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from colonnade.belief.network import Layer
+from colonnade.belief.products import fastest_product
 from colonnade.belief.units import Moments, column_sums, f32, kernel
 from colonnade.inputs import Rows
 from colonnade.tensors import Matrix, Vector
@@ -15,6 +16,7 @@ _MEMORY = f32(0.99)
 _TINY = f32(1e-12)
 _LEAST_VARIANCE = 0.1
 _BIAS_RATE = 0.3
+_ROWS_PER_MEAN = 8
 
 
 class Synapses:
@@ -28,17 +30,21 @@ class Synapses:
     def __init__(self, layer: Layer, decay: float = 0.0, sparsity: float = 0.0) -> None:
         self.layer, self.weights, self.bias = layer, layer.weights, layer.bias
         self.decay, self.sparsity = decay, sparsity
-        self._gradient = np.empty_like(self.weights)
         self._history = np.zeros((2, *self.weights.shape), dtype=f32)
         self._bias_history = np.zeros((2, len(self.bias)), dtype=f32)
         self._steps, self._variance = 0, 0.0
+        self._means: Vector = np.zeros(len(self.weights), dtype=f32)
 
     def learn(self, inputs: Rows, errors: Rows, input_moments: Moments, rate: float) -> None:
         """The delta rule: follow inputsᵀ × errors."""
-        self.follow(np.matmul(inputs.T, errors, out=self._gradient), column_sums(errors), input_moments, rate)
+        self.follow(fastest_product(inputs.T, errors), column_sums(errors), input_moments, rate)
 
     def follow(self, gradient: Matrix, bias_gradient: Vector, input_moments: Moments, rate: float) -> None:
-        means, variance = input_moments
+        means, variance, n_rows = input_moments
+        if self._steps and n_rows < _ROWS_PER_MEAN:  # too few to stand for the average input
+            pooled = self._means + f32(n_rows / _ROWS_PER_MEAN) * (means - self._means)
+            means, variance = pooled, variance + float(np.square(means - pooled).sum())
+        self._means = means
         self._steps += 1
         self._variance += (variance - self._variance) / min(self._steps, 20)
         rate *= warm_up(self._steps)

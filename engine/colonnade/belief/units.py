@@ -12,7 +12,7 @@ from colonnade.splits import Positions
 from colonnade.tensors import Matrix, Vector
 
 f32 = np.float32
-Moments = tuple[Vector, float]
+Moments = tuple[Vector, float, int]
 
 # Sums may be reordered, but NaN keeps its meaning: divergence has to show.
 _MATH = {"contract", "reassoc", "arcp", "nsz"}
@@ -93,7 +93,7 @@ def column_sums(rows: Rows) -> Vector:
 
 @kernel
 def moments(activity: Rows) -> Moments:
-    """Each unit's mean, and the sum of the units' variances."""
+    """Each unit's mean, the sum of the units' variances, and the number of rows."""
     n_rows, n_units = activity.shape
     means, squares = np.zeros(n_units, dtype=f32), np.zeros(n_units, dtype=f32)
     for row in range(n_rows):
@@ -101,7 +101,7 @@ def moments(activity: Rows) -> Moments:
             means[unit] += activity[row, unit]
             squares[unit] += activity[row, unit] * activity[row, unit]
     means /= f32(n_rows)
-    return means, (squares / f32(n_rows) - means * means).sum()
+    return means, (squares / f32(n_rows) - means * means).sum(), n_rows
 
 
 @kernel

@@ -103,6 +103,10 @@ def test_learns_from_a_handful_of_rows(make, counts):
     assert make(epochs=300).fit(rows, labels).score(rows, labels) == 1
 
 
+def test_learns_from_one_row_at_a_time(make):
+    assert make(batch_size=1, epochs=8, learning_rate=0.02).fit(*IRIS).score(*IRIS) > 0.85
+
+
 def test_shifts_in_training_help_with_pictures_that_are_off_centre(make):
     framed = np.pad(IMAGES[:600], ((0, 0), (1, 1), (1, 1)))
     still, shifted = (

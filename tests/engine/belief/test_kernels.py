@@ -8,6 +8,7 @@ from scipy.special import expit, log_softmax, logsumexp, softmax
 
 from colonnade.belief import units
 from colonnade.belief.network import Layer
+from colonnade.belief.products import fastest_product, is_sparse
 from colonnade.belief.synapses import Synapses
 
 SHAPES = [(1, 1), (3, 5), (9, 67), (20, 130)]
@@ -38,7 +39,7 @@ def test_units_fire_independently_with_their_probability():
 @pytest.mark.parametrize("shape", SHAPES)
 def test_moments(normal, shape):
     activity = normal(*shape) + 2
-    means, variance = units.moments(activity)
+    means, variance, _ = units.moments(activity)
     np.testing.assert_allclose(means, activity.mean(axis=0), rtol=1e-5)
     assert variance == pytest.approx(activity.var(axis=0).sum(), abs=1e-3)
 
@@ -61,6 +62,16 @@ def test_a_layers_drive_is_a_product_whatever_the_batch(normal, n_inputs, n_unit
     drive = layer.drive(rows)
     np.testing.assert_allclose(drive, rows @ layer.weights + layer.bias, atol=1e-5)
     np.testing.assert_array_equal(drive, np.vstack([layer.drive(row[None]) for row in rows]))
+
+
+@pytest.mark.parametrize("orders", ["CC", "FC", "CF"])
+@pytest.mark.parametrize("shape", [(32, 1, 64), (33, 160, 65), (50, 333, 200), (40, 50, 63)])
+def test_the_sparse_product_in_any_layout(normal, shape, orders):
+    left, right = normal(*shape[:2]), normal(*shape[1:])
+    left[left < 1.2] = 0
+    assert is_sparse(left) and not is_sparse(right)
+    product = fastest_product(np.asarray(left, order=orders[0]), np.asarray(right, order=orders[1]))
+    np.testing.assert_allclose(product, left @ right, atol=2e-5)
 
 
 def test_label_scores_sum_over_every_hidden_state(normal):

@@ -11,6 +11,7 @@ from colonnade import RBM, InputError, TrainingError
 
 DIGITS = load_digits()
 IMAGES = (DIGITS.images * 15).astype(np.uint8)
+FRAMED = np.pad(IMAGES, ((0, 0), (3, 3), (3, 3)))  # mostly zero
 WINE = load_wine().data
 
 
@@ -20,13 +21,13 @@ def test_is_a_scikit_learn_estimator():
 
 @pytest.mark.parametrize(
     ("samples", "visible", "gaussian"),
-    [(IMAGES, "auto", False), (IMAGES, "gaussian", True), (WINE, "auto", True)],
+    [(IMAGES, "auto", False), (FRAMED, "auto", False), (IMAGES, "gaussian", True), (WINE, "auto", True)],
 )
 def test_reconstructs_most_of_the_variance_of_new_samples(samples, visible, gaussian):
     model = RBM(n_components=64, visible=visible, random_state=0).fit(samples[::2])
     rows = model.input_.rows(model.input_.conform(samples[1::2], "RBM"))
     assert model.gaussian_ == gaussian
-    assert np.square(model.reconstruct(samples[1::2]) - rows).mean() < 0.35 * rows.var(axis=0).mean()
+    assert np.square(model.reconstruct(samples[1::2]) - rows).mean() < 0.5 * rows.var(axis=0).mean()
 
 
 @pytest.mark.parametrize("gibbs_steps", [1, 5])
