@@ -23,13 +23,13 @@ from colonnade_service.api import (
     predictions,
     previews,
     problems,
+    reference,
     training,
 )
 from colonnade_service.api.context import Context
 from colonnade_service.api.guard import Guard
 from colonnade_service.api.observer import Observer
 from colonnade_service.api.shortcut import Shortcut
-from colonnade_service.api.v2 import errors as v2_errors
 from colonnade_service.api.v2 import routes as v2
 from colonnade_service.settings import Settings
 
@@ -60,12 +60,10 @@ def create_app(settings: Settings, is_preparing: Callable[[], bool] = lambda: Fa
         lifespan=lifespan,
         middleware=[
             Middleware(Observer),
-            Middleware(v2_errors.ProtocolErrors),
             Middleware(Guard, settings),
-            Middleware(predictions.ClassifyShortcut),
-            Middleware(Shortcut, v2.router.routes, [v2.infer, v2.infer_version]),
+            Middleware(Shortcut),
         ],
-        exception_handlers={HTTPException: v2_errors.handle, RequestValidationError: v2_errors.handle},
+        exception_handlers={HTTPException: problems.handle, RequestValidationError: problems.handle},
     )
     anywhere = problems.documented(400, 401, 403, 422, 429, 503, 507)
     for resource in (predictions, datasets, previews, training, batches, jobs, models):
@@ -74,18 +72,5 @@ def create_app(settings: Settings, is_preparing: Callable[[], bool] = lambda: Fa
     app.include_router(v2.health_router)
     app.include_router(health.router)
     console.add_to(app)
-    _document_raw_bodies(app)
+    reference.add_to(app)
     return app
-
-
-def _document_raw_bodies(app: FastAPI) -> None:
-    """Add the schemas that routes refer to but that FastAPI does not meet in any signature."""
-    generate = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        document = generate()
-        for body in (problems.Problem, predictions.Samples):
-            document["components"]["schemas"][body.__name__] = body.model_json_schema()
-        return document
-
-    app.openapi = openapi  # type: ignore[method-assign]

@@ -24,7 +24,7 @@ _SECONDS = Histogram(
 )
 _timer = cache(_SECONDS.labels)
 # A log line would cost as much as one of these requests.
-_FREQUENT = {"classify", "encode"}
+_FREQUENT = {"classify", "encode", "infer", "infer_version"}
 
 
 class Observer:
@@ -52,7 +52,7 @@ class Observer:
         except Exception as error:
             if status:
                 raise
-            await problems.response_to(error)(scope, receive, send_with_id)
+            await problems.response_to(error, scope["path"])(scope, receive, send_with_id)
         finally:
             _record(scope, status, time.perf_counter() - started)
         return None

@@ -2,14 +2,12 @@
 
 import io
 import json
-import re
 from typing import Annotated, Any, Literal
 
 import orjson
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 from scipy import sparse
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from colonnade_service import answers, limits
 from colonnade_service.api import problems, samples
@@ -95,24 +93,6 @@ async def encode(
         codes = await model.encode(inputs, output, level)
         reply = _npz if answers.NPZ_TYPE in request.headers.get("accept", "") else _codes
         return await compute(codes.nnz < _QUICK_VALUES, reply, model, codes, warnings)
-
-
-class ClassifyShortcut:
-    """Calls `classify` past FastAPI's routing and dependencies, which take longer than a small model."""
-
-    _PATH = re.compile(r"/v1/models/([^/]+)/classify")
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-        self._route = router.routes[0]
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") == "POST" and (match := self._PATH.fullmatch(scope["path"])):
-            scope["route"] = self._route
-            response = await classify(match[1], Request(scope, receive))
-            await response(scope, receive, send)
-        else:
-            await self._app(scope, receive, send)
 
 
 def _predictions(model: LoadedModel, probabilities: Probabilities, warnings: list[str]) -> Response:

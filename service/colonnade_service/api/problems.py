@@ -1,4 +1,4 @@
-"""Errors as RFC 9457 problem documents."""
+"""Errors as RFC 9457 problem documents or, under /v2, in the only form that its clients can read."""
 
 import logging
 from http import HTTPStatus
@@ -29,23 +29,37 @@ class Problem(BaseModel):
     request_id: str | None = Field(description="Finds the request in the server's log.")
 
 
+class InferenceError(BaseModel):
+    error: str
+
+
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {status: {"description": HTTPStatus(status).phrase, "content": content} for status in statuses}
 
 
-def response_to(error: Exception) -> Response:
+def documented_for_v2(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {
+        status: {"description": HTTPStatus(status).phrase, "model": InferenceError} for status in statuses
+    }
+
+
+def response_to(error: Exception, path: str) -> Response:
     status, detail = _status_and_detail(error)
     printable = detail.encode(errors="replace").decode()
+    headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(status)
+    if f"{path}/".startswith("/v2/"):
+        return Response(
+            InferenceError(error=printable).model_dump_json(), status, headers, "application/json"
+        )
     problem = Problem(
         title=HTTPStatus(status).phrase, status=status, detail=printable, request_id=logs.request_id.get()
     )
-    headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(status)
     return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
 
 
 async def handle(request: Request, error: Exception) -> Response:
-    return response_to(error)
+    return response_to(error, request.scope["path"])
 
 
 def _status_and_detail(error: Exception) -> tuple[int, str]:

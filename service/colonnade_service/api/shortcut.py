@@ -1,26 +1,28 @@
 """Calls prediction routes past FastAPI's routing and dependencies, which take longer than a small model."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
-
 from fastapi import Request
 from fastapi.routing import APIRoute
-from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+from colonnade_service.api import predictions
+from colonnade_service.api.v2 import routes as v2
+
+# POSTs that take nothing but `request` and their path's parameters.
+_ENDPOINTS = (predictions.classify, v2.infer, v2.infer_version)
+_ROUTES = [
+    route
+    for route in (*predictions.router.routes, *v2.router.routes)
+    if isinstance(route, APIRoute) and route.endpoint in _ENDPOINTS
+]
 
 
 class Shortcut:
-    """The `endpoints`, found among `routes`, are POSTs that take only `request` and path parameters."""
-
-    def __init__(
-        self, app: ASGIApp, routes: Sequence[BaseRoute], endpoints: Sequence[Callable[..., Any]]
-    ) -> None:
+    def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._routes = [r for r in routes if isinstance(r, APIRoute) and r.endpoint in endpoints]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") == "POST":
-            for route in self._routes:
+            for route in _ROUTES:
                 if match := route.path_regex.fullmatch(scope["path"]):
                     scope["route"] = route
                     response = await route.endpoint(request=Request(scope, receive), **match.groupdict())

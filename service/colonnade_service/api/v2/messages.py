@@ -51,11 +51,7 @@ class RequestParameters(BaseModel):
 
 class InferenceRequest(BaseModel):
     id: str | None = None
-    inputs: list[Tensor] = Field(
-        min_length=1,
-        max_length=limits.MAX_COLUMNS,
-        examples=[[{"name": "input", "datatype": "FP32", "shape": [1, 4], "data": [5.1, 3.5, 1.4, 0.2]}]],
-    )
+    inputs: list[Tensor] = Field(min_length=1, max_length=limits.MAX_COLUMNS)
     outputs: list[RequestedOutput] | None = Field(None, max_length=2, description="By default all.")
     parameters: RequestParameters | None = None
 

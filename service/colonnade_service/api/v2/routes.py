@@ -8,18 +8,18 @@ from fastapi import APIRouter, Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from colonnade_service import limits
-from colonnade_service.api import health
+from colonnade_service.api import health, problems
 from colonnade_service.api.bodies import BINARY, limited
 from colonnade_service.api.common import Ref
 from colonnade_service.api.context import Context, Shared, context_of
-from colonnade_service.api.v2 import errors, inputs, messages, outputs, wire
+from colonnade_service.api.v2 import inputs, messages, outputs, wire
 from colonnade_service.api.v2.messages import InferenceRequest, OutputParameters
 from colonnade_service.database import Version
 from colonnade_service.inference import LoadedModel, Samples, compute
 
 _TAGS: list[Any] = ["open inference"]
 health_router = APIRouter(prefix="/v2/health", tags=_TAGS)
-router = APIRouter(prefix="/v2", tags=_TAGS, responses=errors.documented(401, 403, 404, 422, 503))
+router = APIRouter(prefix="/v2", tags=_TAGS, responses=problems.documented_for_v2(401, 403, 404, 422, 503))
 
 Name = Annotated[str, Path(examples=["pets"])]
 VersionName = Annotated[str, Path(description="A version number or an alias.", examples=["3"])]
@@ -29,7 +29,7 @@ _QUICK_VALUES = 20_000
 _IN_BINARY = {"application/octet-stream": {"schema": BINARY}}
 _INFERENCE: dict[str, Any] = {
     "response_model": messages.InferenceResponse,
-    "responses": {200: {"content": _IN_BINARY}, **errors.documented(400, 413, 415, 429)},
+    "responses": {200: {"content": _IN_BINARY}, **problems.documented_for_v2(400, 413, 415, 429)},
     "openapi_extra": {
         "requestBody": {
             "required": True,
@@ -56,7 +56,7 @@ async def get_server_live() -> messages.ServerLive:
     return messages.ServerLive(live=True)
 
 
-@health_router.get("/ready", responses=errors.documented(503))
+@health_router.get("/ready", responses=problems.documented_for_v2(503))
 async def get_server_ready(context: Shared) -> messages.ServerReady:
     """As /readyz."""
     await health.get_readiness(context)
