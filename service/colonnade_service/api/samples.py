@@ -56,6 +56,9 @@ async def _form_files(request: Request, input: ImageInput | TableInput) -> Files
         uploads = [value for _, value in form.multi_items() if not isinstance(value, str)]
         if not uploads:
             raise Invalid(f"The form holds no files. {_EXPECTED[input.kind]}")
+        # Leaving it out would shift the answers that follow.
+        if any(isinstance(value, str) for value in form.getlist("files")):
+            raise Invalid("One of the form's files has no file name, so it came as text. Give each a name.")
         return [(file.filename or f"File {i}", await file.read()) for i, file in enumerate(uploads, 1)]
 
 
