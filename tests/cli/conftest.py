@@ -36,9 +36,9 @@ def photos(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def pets(run, photos):
-    """What training the model `pets` on `photos` printed."""
-    return run("train", photos, "--model", "pets", "--set", "n_columns=32", "--set", "mirror=false")
+def stripes(run, photos):
+    """What training the model `stripes` on `photos` printed."""
+    return run("train", photos, "--model", "stripes", "--set", "n_columns=32", "--set", "mirror=false")
 
 
 @pytest.fixture(scope="session")

@@ -25,13 +25,13 @@ def count(service, resource):
     return service.get(f"/v1/{resource}").json()["total"]
 
 
-def test_train_packs_a_folder_and_prints_the_metrics(service, pets):
-    model = service.get("/v1/models/pets").json()
+def test_train_packs_a_folder_and_prints_the_metrics(service, stripes):
+    model = service.get("/v1/models/stripes").json()
     assert (model["params"]["n_columns"], model["params"]["mirror"]) == (32, False)
     assert model["dataset"]["name"] == "photos"
-    assert "Trained pets@1 with asp." in pets.stdout
-    assert f"Accuracy {model['metrics']['accuracy']:.1%}" in pets.stdout
-    assert "16 samples in 2 classes" in pets.stderr
+    assert "Trained stripes@1 with asp." in stripes.stdout
+    assert f"Accuracy {model['metrics']['accuracy']:.1%}" in stripes.stdout
+    assert "16 samples in 2 classes" in stripes.stderr
 
 
 def test_train_passes_its_options_on(gems):
@@ -44,7 +44,7 @@ def test_train_passes_its_options_on(gems):
 @pytest.mark.parametrize(
     ("options", "code", "cause"),
     [
-        (["--model", "my pets"], 2, "--model takes"),
+        (["--model", "my stripes"], 2, "--model takes"),
         (["--model", "../jobs"], 2, "not a name"),
         (["--model", "m", "--algorithm", "svm"], 2, "asp, pooler, ca"),
         (["--model", "m", "--set", "epochs"], 2, "KEY=VALUE"),
@@ -61,18 +61,18 @@ def test_a_refused_training_says_why_and_leaves_nothing(run, service, options, c
     assert count(service, "datasets") == before
 
 
-def test_classify_keeps_the_order_over_several_requests(run, pets, photos):
+def test_classify_keeps_the_order_over_several_requests(run, stripes, photos):
     files = sorted(photos.rglob("*.png"), reverse=True) * 9
-    reply = json.loads(run("classify", "pets", *files, "--json", key=PREDICT_KEY).stdout)
-    assert (reply["model"], reply["version"]) == ("pets", 1)
+    reply = json.loads(run("classify", "stripes", *files, "--json", key=PREDICT_KEY).stdout)
+    assert (reply["model"], reply["version"]) == ("stripes", 1)
     answers = [(answer["file"], answer["label"]) for answer in reply["predictions"]]
     assert answers == [(str(file), file.parent.name) for file in files]
 
 
-def test_classify_takes_a_folder_and_says_what_it_left_out(run, pets, photos, tmp_path):
+def test_classify_takes_a_folder_and_says_what_it_left_out(run, stripes, photos, tmp_path):
     folder = shutil.copytree(photos / CLASSES[0], tmp_path / "new")
     (folder / "notes.txt").write_text("taken in May")
-    result = run("classify", "pets@1", folder)
+    result = run("classify", "stripes@1", folder)
     assert [row[:2] for row in cells(result.stdout)[1:]] == [
         [f"{folder}/{n}.png", CLASSES[0]] for n in range(8)
     ]
@@ -110,7 +110,7 @@ def test_encode_saves_what_the_api_answers(run, service, gems, tmp_path):
 
 def test_encode_never_overwrites_its_input(run, tmp_path):
     (path := tmp_path / "images.npz").write_bytes(b"precious")
-    run("encode", "pets", path, "--save", path, code=2)
+    run("encode", "stripes", path, "--save", path, code=2)
     assert path.read_bytes() == b"precious"
 
 
@@ -145,11 +145,11 @@ def test_jobs_are_listed_followed_and_cancelled(run, service, gems):
     assert "Trained gems@1" in run("jobs", gems["id"], "--follow").stdout
 
 
-def test_exit_codes_tell_the_kinds_of_failure_apart(run, pets, gems):
+def test_exit_codes_tell_the_kinds_of_failure_apart(run, stripes, gems):
     assert "no model 'absent'" in run("classify", "absent", TABLE, code=1).stderr
-    assert "half.jpg" in run("classify", "pets", INPUTS / "images/half.jpg", code=1).stderr
+    assert "half.jpg" in run("classify", "stripes", INPUTS / "images/half.jpg", code=1).stderr
     assert "reference.png" in run("classify", "gems", INPUTS / "images/reference.png", code=1).stderr
-    assert "absent.png" in run("classify", "pets", "absent.png", code=2).stderr
+    assert "absent.png" in run("classify", "stripes", "absent.png", code=2).stderr
     assert "--url" in run("models", "--url", "nowhere", code=2).stderr
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -26,8 +26,8 @@ def on_a_terminal(**arguments):
     return output.decode()
 
 
-def test_names_stay_text_on_a_terminal(service, pets, photos):
-    output = on_a_terminal(**command("classify", "pets", photos, api_key=FULL_KEY, url=service.base_url))
+def test_names_stay_text_on_a_terminal(service, stripes, photos):
+    output = on_a_terminal(**command("classify", "stripes", photos, api_key=FULL_KEY, url=service.base_url))
     assert CLASSES[0] in output
     assert CLASSES[1] not in output
     assert "dog\\x1b[2J" in output

@@ -1,9 +1,11 @@
+import shutil
+
 import numpy as np
 import pytest
 
 import colonnade
-from tests.clients.samples import COLOURS, FULL_KEY, PREDICT_KEY, pictures
-from tests.service.harness import Service
+from tests.clients.samples import COLOURS, FULL_KEY, PREDICT_KEY, pictures, png
+from tests.service.harness import INPUTS, Service
 
 
 @pytest.fixture(scope="session")
@@ -20,6 +22,8 @@ def estimators():
         "greys": colonnade.DBNClassifier(**quick).fit(images[..., 0], colours),
         "numbers": colonnade.DBNClassifier(**quick).fit(numbers, sides),
         "mixed": colonnade.DBNClassifier(**quick).fit({"weight": numbers[:, 1], "skin": skins}, sides),
+        # Takes the requests that the OpenAPI document gives as examples.
+        "loans": colonnade.DBNClassifier(**quick).fit({"age": numbers[:, 1], "job": skins}, sides),
         "encoder": colonnade.RBM(n_components=8, epochs=2, random_state=0, n_jobs=1).fit(numbers),
     }
 
@@ -47,3 +51,14 @@ def keyed(tmp_path_factory, estimators, publish):
 @pytest.fixture(scope="session")
 def url(keyed):
     return str(keyed.base_url).rstrip("/")
+
+
+@pytest.fixture
+def as_in_the_manual(url, tmp_path, monkeypatch):
+    """The folder and the variables that the manual's examples expect."""
+    shutil.copy(INPUTS / "tables/reference.csv", tmp_path / "fruit.csv")
+    (tmp_path / "photo.png").write_bytes(png(pictures(["blue"], side=20)[0][0]))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLONNADE_URL", url)
+    monkeypatch.setenv("COLONNADE_API_KEY", FULL_KEY)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")

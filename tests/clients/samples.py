@@ -1,8 +1,11 @@
 import io
+import re
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+ROOT = Path(__file__).parents[2]
 FULL_KEY, PREDICT_KEY = "full-secret", "predict-secret"
 COLOURS = {"red": (220, 30, 30), "grün": (120, 220, 30), "blue": (30, 30, 220)}
 
@@ -16,3 +19,9 @@ def pictures(colours, side=6):
 def png(pixels):
     Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
     return file.getvalue()
+
+
+def examples(page, language):
+    """The code blocks of a page of the manual."""
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)

@@ -9,7 +9,7 @@ import tritonclient.http as triton
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from colonnade_service import limits
-from tests.clients.samples import PREDICT_KEY, pictures, png
+from tests.clients.samples import PREDICT_KEY, examples, pictures, png
 
 KEY = {"Authorization": f"Bearer {PREDICT_KEY}"}
 IMAGES, COLOURS = pictures(["blue", "grün", "red"])
@@ -233,3 +233,9 @@ def test_plain_json_with_nested_data_and_gaps(url, estimators):
     label, probabilities = reply.json()["outputs"]
     assert label == {"name": "label", "datatype": "BYTES", "shape": [2], "data": ["right", "left"]}
     assert probabilities["data"] == pytest.approx(estimators["numbers"].predict_proba(ROWS).ravel(), abs=1e-5)
+
+
+def test_the_manual(as_in_the_manual, capsys):
+    [example] = [code for code in examples("clients.md", "python") if "tritonclient" in code]
+    exec(example, {})
+    assert capsys.readouterr().out.startswith("blue ")
