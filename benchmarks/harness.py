@@ -46,10 +46,15 @@ def measured(pid: int | None = None) -> Iterator[Usage]:
     usage, done, root = Usage(), threading.Event(), psutil.Process(pid)
 
     def watch() -> None:
+        most_resident = 0
         while True:
             with suppress(psutil.NoSuchProcess):
-                resident = sum(p.memory_info().rss for p in (root, *root.children(recursive=True)))
-                usage.peak_gb = max(usage.peak_gb, resident / 1e9)
+                processes = root, *root.children(recursive=True)
+                resident = sum(process.memory_info().rss for process in processes)
+                # Counting shared pages once is slow, so it is done only at a new high.
+                if resident > 1.01 * most_resident:
+                    proportional = sum(process.memory_full_info().pss for process in processes)
+                    most_resident, usage.peak_gb = resident, max(usage.peak_gb, proportional / 1e9)
             if done.wait(0.1):
                 return
 
