@@ -13,7 +13,7 @@ export const elapsed = ({ started_at, finished_at }) =>
 
 export function jobTitle({ kind, request }) {
   if (kind === "train") return `Train ${request.model}`;
-  return kind === "batch" ? `${format.sentence(request.task)} with ${request.model}` : "Comparison";
+  return `${format.sentence(request.task)} with ${request.model}`;
 }
 
 export default async function job({ signal }, id) {
@@ -110,32 +110,16 @@ function result(job) {
   if (job.status === "failed") return ui.errorNotice(job.error);
   if (job.status === "cancelled")
     return h("p", { class: "notice" }, "This job was cancelled and published nothing.");
-  const { model, version, samples, metrics, warnings, runs } = job.result;
+  const { model, version, samples, metrics, warnings } = job.result;
   const done = {
     train: `Published ${model} version ${version}`,
     batch: `Answered ${format.counted(samples, "sample")}`,
   };
   return [
-    h("p", { class: "notice success" }, `${done[job.kind] ?? "Finished"} in ${elapsed(job)}.`),
+    h("p", { class: "notice success" }, `${done[job.kind]} in ${elapsed(job)}.`),
     ui.warnings([...new Set([...(warnings ?? []), ...(metrics?.warnings ?? [])])]),
     metrics && scores(metrics),
-    runs && candidates(runs),
   ];
-}
-
-function candidates(runs) {
-  const mean =
-    (measure) =>
-    ([, own]) =>
-      own.reduce((sum, run) => sum + run[measure], 0) / own.length;
-  const columns = [
-    ["Candidate", ([name]) => name],
-    ["Accuracy", (group) => format.percent(mean("accuracy")(group)), "number"],
-    ["Connectivity", (group) => format.percent(mean("connectivity")(group)), "number"],
-    ["Time", (group) => format.duration(mean("seconds")(group)), "number minor"],
-  ];
-  const groups = [...Map.groupBy(runs, (run) => run.candidate)];
-  return ui.card("Candidates", "Means over all datasets, folds and seeds.", ui.table(columns, groups));
 }
 
 function curveCard(job) {
