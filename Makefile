@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: serve test lint lock
+# Tests that need more than Python, or more time.
+REST := slow or browser or node or cluster
+
+.PHONY: serve test test-rest lint lock
 
 serve: .venv/.installed
 	$(BIN)/colonnade serve --demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not ($(REST))'
+
+test-rest: .venv/.installed-dev
+	$(BIN)/pytest -m '$(REST)'
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check

@@ -62,7 +62,8 @@ def accuracy(data: dict[str, np.ndarray]) -> float:
     for features in (training, test):
         features -= mean
         features /= spread
-    return LinearSVC(C=C).fit(training, data["y_train"]).score(test, data["y_test"])
+    # The primal solver, which LinearSVC would pick, is much slower on these features.
+    return LinearSVC(C=C, dual=True).fit(training, data["y_train"]).score(test, data["y_test"])
 
 
 def _normalised(patches: np.ndarray) -> np.ndarray:
