@@ -12,9 +12,8 @@ from colonnade.estimator import Classifier, Estimator
 from colonnade.inputs import Samples, learn_input
 from colonnade.metrics import EvaluatedOn, Metrics, measure
 from colonnade.progress import SILENT, Progress
-from colonnade.splits import Positions, Split, duplicate_groups, folds
+from colonnade.splits import N_FOLDS, Positions, Split, duplicate_groups, folds
 
-N_FOLDS = 5
 # Below this, one fold holds too few samples for a steady figure.
 CROSS_VALIDATE_BELOW = 1000
 

@@ -1,5 +1,7 @@
 """Stratified splits that keep identical samples on one side."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +10,8 @@ from colonnade.table import Table
 
 Positions = NDArray[np.intp]
 Split = tuple[Positions, Positions]
+
+N_FOLDS = 5
 
 
 def duplicate_groups(samples: Samples) -> Positions:
@@ -47,3 +51,26 @@ def hold_out(samples: Samples, targets: Positions, fraction: float, rng: np.rand
         groups = everything
     splits = folds(targets, groups, min(len(targets), max(2, round(1 / fraction))), rng)
     return splits[0] if splits else (everything, everything[:0])
+
+
+def validation_splits(
+    samples: Samples, targets: Positions, rng: np.random.Generator, enough: int, most: int = N_FOLDS
+) -> list[Split]:
+    """For use inside `fit`: up to `most` folds, until about `enough` samples are held out.
+
+    Large sets spare 2%, so that rare classes are met. There is no split if nothing can be spared.
+    """
+    n_folds = int(np.clip(len(targets) / enough, N_FOLDS, max(50, len(targets) / enough / 5)))
+    splits = folds(targets, _validation_groups(samples), n_folds, rng)
+    return splits[: min(most, math.ceil(0.9 * enough * n_folds / len(targets)))]
+
+
+def _validation_groups(samples: Samples) -> Positions:
+    """Where a table's rows repeat by nature, new rows will too, and validation should expect that.
+
+    So it is if few rows repeat, or if there are few different rows. Other repeats are taken for copies.
+    """
+    groups = duplicate_groups(samples)
+    n_distinct = len(np.unique(groups))
+    are_natural = n_distinct >= 0.75 * len(groups) or n_distinct < min(200, len(groups) / 4)
+    return np.arange(len(groups)) if isinstance(samples, Table) and are_natural else groups

@@ -25,7 +25,7 @@ from colonnade.errors import require
 from colonnade.estimator import Classifier
 from colonnade.inputs import ImageInput, Images, Input, Rows
 from colonnade.progress import SILENT, CurvePoint, Progress
-from colonnade.splits import Positions, duplicate_groups
+from colonnade.splits import Positions, Split, validation_splits
 from colonnade.tensors import Matrix, Vector
 from colonnade.threads import chunks, map_on_threads
 
@@ -90,13 +90,13 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
 
     def fit(self, X: Any, y: Any = None, progress: Progress = SILENT) -> Self:
         images, rng = self._start_fit(X)
-        targets, groups = self._learn_classes(y, images), duplicate_groups(images)
+        targets = self._learn_classes(y, images)
         self.grid_ = Grid(int(self.grid), self.pooling)
         self._learn_pooler(images, rng, progress.part(0, 0.05))
 
         progress.advance("choosing mirroring", 0.05)
         pilot = np.sort(rng.permutation(len(images))[:_PILOT_IMAGES])
-        pilot_features = self._learn_features(images[pilot], targets[pilot], groups[pilot], rng)
+        pilot_features = self._learn_features(images[pilot], targets[pilot], rng)
 
         features = np.empty((len(images), pilot_features.shape[1]), dtype=np.int8)
         features[pilot] = pilot_features
@@ -107,7 +107,8 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
             features[part] = values
             progress.advance("encoding", 0.15 + 0.55 * done / len(parts))
 
-        self._learn_svm(self._solver(features, targets, rng), groups, rng, progress.part(0.7, 1))
+        splits = validation_splits(images, targets, rng, selection.HELD_OUT_FOR_C)
+        self._learn_svm(self._solver(features, targets, rng), splits, progress.part(0.7, 1))
         return self
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
@@ -180,9 +181,7 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
     def _patch_count(self, n_images: int) -> int:
         return self.n_patches or min(_PATCHES_PER_IMAGE * n_images, _MOST_PATCHES)
 
-    def _learn_features(
-        self, images: Images, targets: Positions, groups: Positions, rng: np.random.Generator
-    ) -> Features:
+    def _learn_features(self, images: Images, targets: Positions, rng: np.random.Generator) -> Features:
         """Settle mirroring and the features' scale, and return these images' features."""
         pooled = self._by_chunks(self._pooled, images)
         candidates = {}
@@ -193,7 +192,7 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
             candidates[mirror] = standardiser, standardiser.apply(pooled)
 
         if self.mirror is None:
-            splits = selection.validation_splits(targets, groups, rng)
+            splits = validation_splits(images, targets, rng, selection.HELD_OUT_FOR_MIRRORING)
             solvers = [self._solver(features, targets, rng) for _, features in candidates.values()]
             plain, mirrored = (
                 selection.try_C(solver, splits, selection.usual_C(solver)) for solver in solvers
@@ -204,11 +203,7 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
         self.standardiser_, features = candidates[self.mirror_]
         return features
 
-    def _learn_svm(
-        self, solver: Solver, groups: Positions, rng: np.random.Generator, progress: Progress
-    ) -> None:
-        splits = selection.validation_splits(solver.targets, groups, rng)
-
+    def _learn_svm(self, solver: Solver, splits: list[Split], progress: Progress) -> None:
         def on_trial(trial: selection.Trial) -> None:
             step = 1 + sum(point["stage"] == "choosing C" for point in self.curve_)
             point = CurvePoint(

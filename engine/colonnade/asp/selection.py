@@ -1,6 +1,5 @@
 """Fits the SVM, choosing C on validation data and calibrating it there."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -8,17 +7,18 @@ import numpy as np
 
 from colonnade.asp.svm import Solution, Solver
 from colonnade.calibration import Calibration
-from colonnade.splits import Positions, Split, folds
+from colonnade.splits import Split
 
 # C × the number of features. The search starts from the usual value and moves while that helps.
 USUAL_STRENGTH = 4.0
 _STEP = 2.5
-MOST_STEPS = 4
+_MOST_STEPS = 4
 # A stronger fit takes longer, so it must lower the log loss by this share.
 _LEAST_GAIN = 0.01
 SEARCH_TOLERANCE = 0.03
 FINAL_TOLERANCE = 0.005
-_ENOUGH_HELD_OUT = 4000
+# Enough held-out images to tell mirroring from none, and one C from the next.
+HELD_OUT_FOR_MIRRORING, HELD_OUT_FOR_C = 2400, 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +30,6 @@ class Trial:
     calibration: Calibration
     loss: float
     accuracy: float
-
-
-def validation_splits(targets: Positions, groups: Positions, rng: np.random.Generator) -> list[Split]:
-    """Cross-validation for small sets, and fewer folds as they grow."""
-    n_folds = int(np.clip(len(targets) // _ENOUGH_HELD_OUT, 4, 10))
-    splits = folds(targets, groups, n_folds, rng)
-    return splits[: math.ceil(_ENOUGH_HELD_OUT * n_folds / len(targets))]
 
 
 def try_C(solver: Solver, splits: Sequence[Split], C: float, start: Trial | None = None) -> Trial:
@@ -64,7 +57,7 @@ def search_C(solver: Solver, splits: Sequence[Split], on_trial: Callable[[Trial]
     best = first = try_C(solver, splits, usual_C(solver))
     on_trial(best)
     for factor in (_STEP, 1 / _STEP):
-        for _ in range(MOST_STEPS):
+        for _ in range(_MOST_STEPS):
             trial = try_C(solver, splits, best.C * factor, best)
             on_trial(trial)
             if trial.loss >= best.loss * (1 - _LEAST_GAIN * (factor > 1)):

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from colonnade.architectures import Architecture, level_sizes
 from colonnade.calibration import Calibration
 from colonnade.connectivity import Connectivity, Layer, layered_report
-from colonnade.cortical.effort import N_FOLDS, lengths, validation_splits
+from colonnade.cortical.effort import HELD_OUT, lengths
 from colonnade.cortical.examples import PROBE, ROUND, SCALED_AHEAD, Examples
 from colonnade.cortical.kernels import GROUP
 from colonnade.cortical.network import Network
@@ -27,6 +27,7 @@ from colonnade.errors import require
 from colonnade.estimator import Classifier, described
 from colonnade.inputs import Input, Rows
 from colonnade.progress import SILENT, Progress
+from colonnade.splits import N_FOLDS, validation_splits
 
 # Networks with more columns than this take too long to try many settings.
 SMALL_NETWORK = 1000
@@ -74,7 +75,9 @@ class CorticalClassifier(TransformerMixin, Classifier):
         targets = self._learn_classes(y, samples)
         recipe, examples = self._recipe(), Examples(self.input_, samples, targets)
         thorough = self.input_.kind == "table" and sum(recipe.sizes) <= SMALL_NETWORK
-        splits = validation_splits(samples, targets, thorough, rng)
+        splits = validation_splits(samples, targets, rng, HELD_OUT, N_FOLDS if thorough else 1)
+        # With one sample per class, only the training samples are left to calibrate on.
+        splits = splits or [(np.arange(len(targets)),) * 2]
         options = self._options(recipe, len(targets), len(splits), thorough)
         recorded = replace(progress, on_point=lambda point: self._record(point, progress))
         with shared(self._threads) as share:

@@ -2,35 +2,12 @@
 
 import math
 
-import numpy as np
-
-from colonnade.inputs import Samples
-from colonnade.splits import Positions, Split, duplicate_groups, folds, hold_out
-
-N_FOLDS = 5
 # Enough held-out samples to compare settings and to calibrate.
 HELD_OUT = 2000
 # Each try at training for longer takes this many times as long.
 LONGER = 4
 # Multiplications in the first level that the longest try may take, beyond ten passes.
 BUDGET = 3e11
-
-
-def validation_splits(
-    samples: Samples, targets: Positions, many: bool, rng: np.random.Generator
-) -> list[Split]:
-    """Folds until enough is held out, if there may be `many`, or else one hold-out."""
-    n_folds = min(N_FOLDS, math.ceil(HELD_OUT * N_FOLDS / len(targets)))
-    if many and n_folds > 1:
-        groups = duplicate_groups(samples)
-        # Rows that mostly repeat are left to `hold_out`, which knows when repeats may be parted.
-        if len(np.unique(groups)) >= len(groups) / 4 and (splits := folds(targets, groups, N_FOLDS, rng)):
-            return splits[:n_folds]
-    # Large data spares 2%, so that rare classes are met.
-    n_held = np.clip(len(targets) / 50, HELD_OUT, 5 * HELD_OUT)
-    training, held = hold_out(samples, targets, min(1 / N_FOLDS, n_held / len(targets)), rng)
-    # With one sample per class, only the training samples are left to calibrate on.
-    return [(training, held if len(held) else training)]
 
 
 def lengths(n_samples: int, n_columns: int, work: int) -> list[int]:
