@@ -115,10 +115,11 @@ def delete(backend: Backend, ref: str) -> None:
             doomed = [find(session, ref)]
             if held := aliases_of(session, doomed[0]):
                 raise Conflict(f"This version has the alias {held[0]}. Move or delete the alias first.")
-        tasks.require_unused(session, {version.folder for version in doomed}, f"The model {ref}")
         for version in doomed:
             session.delete(version)
             backend.discard(session, version.folder)
+        session.flush()
+        tasks.require_unused(session, {version.folder for version in doomed}, f"The model {ref}")
 
 
 def _lock(session: Session, name: str) -> ModelName:

@@ -21,7 +21,7 @@ import psutil
 from colonnade import CurvePoint, Progress, TrainingError
 from colonnade_service import logs
 from colonnade_service.database import Json, Task
-from colonnade_service.errors import explain
+from colonnade_service.errors import StorageOutage, explain
 from colonnade_service.processes import when_parent_dies
 from colonnade_service.settings import Settings
 from colonnade_service.work import WORK
@@ -37,13 +37,14 @@ class Succeeded:
 @dataclass(frozen=True)
 class Failed:
     reason: str
+    is_outage: bool = False
 
     @classmethod
     def by(cls, error: Exception, task: Task) -> Self:
         if isinstance(error, MemoryError):
             return cls("The worker ran out of memory. Use less data or a smaller model.")
         if known := error if isinstance(error, TrainingError) else explain(error):
-            return cls(str(known))
+            return cls(str(known), isinstance(known, StorageOutage))
         log.error("Task met an unexpected error", extra={"task": task.id}, exc_info=error)
         return cls(f"An internal error occurred. The worker's log has it under {task.id}.")
 
@@ -60,6 +61,13 @@ def preload() -> None:
     """Children are forked from a process that has done the slow imports and has started no thread."""
     multiprocessing.set_forkserver_preload([__name__])
     forkserver.ensure_running()
+
+
+def wait_until_loaded() -> None:
+    """A task that was taken any sooner would wait, and would be blamed if the worker died meanwhile."""
+    process = multiprocessing.get_context("forkserver").Process()
+    process.start()
+    process.join()
 
 
 def unload() -> None:

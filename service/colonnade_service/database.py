@@ -16,6 +16,7 @@ Kind = Literal["ingest", "train", "batch"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
+IDLE_TRANSACTION_SECONDS = 10
 _MIGRATION_LOCK = 0xC0107ADE
 
 
@@ -112,12 +113,20 @@ def connect(settings: Settings) -> sa.Engine:
         url = sa.URL.create("sqlite", database=str(settings.data_dir.resolve() / "colonnade.sqlite"))
     if url.get_backend_name() == "sqlite":
         return sa.create_engine(url, connect_args={"timeout": 10})
-    return sa.create_engine(
+    engine = sa.create_engine(
         url.set(drivername="postgresql+psycopg"),
         pool_pre_ping=True,
         pool_timeout=10,
         connect_args={"connect_timeout": 3, "tcp_user_timeout": 10_000},
     )
+    sa.event.listen(engine, "connect", _limit_idle_transactions)
+    return engine
+
+
+def _limit_idle_transactions(connection: Any, _: object) -> None:
+    """A machine that vanishes in mid-transaction would hold its locks for hours, and stop a takeover."""
+    connection.execute(f"SET idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'")
+    connection.commit()
 
 
 def migrate(engine: sa.Engine) -> None:

@@ -7,7 +7,13 @@ from sqlalchemy import exc as database
 from colonnade import InputError
 from colonnade_service.limits import LimitError
 
-DATABASE_OUTAGES = (database.OperationalError, database.InterfaceError, database.TimeoutError)
+# InternalError is PostgreSQL's answer in a session that it has ended, and on a server that is read-only.
+DATABASE_OUTAGES = (
+    database.OperationalError,
+    database.InterfaceError,
+    database.InternalError,
+    database.TimeoutError,
+)
 # By the text, because the libraries written in Rust or C keep nothing else of the system's error.
 _NO_SPACE = re.compile("No space left on device|Disk quota exceeded|File too large|disk is full")
 
@@ -54,6 +60,10 @@ class Overloaded(ServiceError):
 
 class Unavailable(ServiceError):
     status = 503
+
+
+class StorageOutage(Unavailable):
+    pass
 
 
 class DiskFull(ServiceError):

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 from sqlalchemy.orm import Session
 
-from colonnade_service.database import Task
+from colonnade_service.database import IDLE_TRANSACTION_SECONDS, Task
 
 _APPLICATION = "colonnade"
 # DBOS runs only work that was queued under the same version, so this must not follow the release.
@@ -55,6 +55,7 @@ def start_consuming(engine: sa.Engine, worker: str, parallel_jobs: int, run: Cal
             "executor_id": worker,
             "system_database_url": engine.url.render_as_string(hide_password=False),
             "serializer": DBOSPortableJSONSerializer(),
+            "sys_db_idle_transaction_timeout_sec": IDLE_TRANSACTION_SECONDS,
             "run_migrations": False,
             "log_level": "WARNING",
         }
@@ -74,9 +75,9 @@ def start_consuming(engine: sa.Engine, worker: str, parallel_jobs: int, run: Cal
         DBOS.register_queue(name, worker_concurrency=concurrency, polling_interval_sec=_POLL_SECONDS)
 
 
-def requeue_from(worker: str) -> None:
-    """Give the unfinished tasks of a worker that is gone to the others."""
-    DBOS.recover_workflows([worker])
+def requeue_from(worker: str) -> int:
+    """Give the unfinished tasks of a worker that is gone to the others. Returns how many it had."""
+    return len(DBOS.recover_workflows([worker]))
 
 
 def stop_consuming() -> None:

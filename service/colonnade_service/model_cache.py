@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections import OrderedDict
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -30,6 +31,10 @@ class ModelCache:
         if file.folder not in self._loading:
             self._loading[file.folder] = asyncio.create_task(self._load(file))
         return await asyncio.shield(self._loading[file.folder])
+
+    def keep_only(self, files: Iterable[ModelFile]) -> None:
+        for folder in self._models.keys() - {file.folder for file in files}:
+            del self._models[folder], self._sizes[folder]
 
     async def _load(self, file: ModelFile) -> LoadedModel:
         try:

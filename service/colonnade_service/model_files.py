@@ -1,18 +1,19 @@
 """Model files in storage, and what the catalog says about each."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 import colonnade
 from colonnade import Classifier, CurvePoint, Estimator, InputError, Metrics
-from colonnade_service.errors import Unavailable
+from colonnade_service.errors import StorageOutage, Unavailable
 from colonnade_service.storage import Storage
-
-MODEL_FILE = "model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -24,16 +25,45 @@ class ModelFile:
 
     @property
     def key(self) -> str:
-        return f"{self.folder}/{MODEL_FILE}"
+        return _key(self.folder, self.sha256)
 
     def load(self, storage: Storage) -> Any:
+        with self._intact(storage) as path:
+            return colonnade.load(path)
+
+    def verify(self, storage: Storage) -> None:
+        with self._intact(storage):
+            pass
+
+    @contextmanager
+    def _intact(self, storage: Storage) -> Iterator[Path]:
         try:
             with storage.reading(self.key) as path:
-                if checksum(path) != self.sha256:
+                if _checksum(path) != self.sha256:
                     raise InputError("The stored file is damaged. Restore it, or import the model again.")
-                return colonnade.load(path)
+                yield path
+        except StorageOutage:
+            raise
         except (InputError, Unavailable) as error:
             raise Unavailable(f"The model {self.name}@{self.version} cannot be loaded. {error}") from error
+
+
+@contextmanager
+def draft() -> Iterator[Path]:
+    with NamedTemporaryFile() as file:
+        yield Path(file.name)
+
+
+def store(storage: Storage, folder: str, path: Path) -> str:
+    """Returns the file's checksum."""
+    sha256 = _checksum(path)
+    storage.put(_key(folder, sha256), path)
+    return sha256
+
+
+def _key(folder: str, sha256: str) -> str:
+    """Named by its content, so that an attempt that was given up cannot overwrite a published file."""
+    return f"{folder}/{sha256}.safetensors"
 
 
 class SourceDataset(BaseModel):
@@ -101,7 +131,7 @@ def class_names(model: Estimator) -> list[str] | None:
     return list(map(str, model.classes_)) if isinstance(model, Classifier) else None
 
 
-def checksum(path: Path) -> str:
+def _checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import mmap
 import os
+from collections.abc import Callable, Iterable
 
 from colonnade_service import catalog
 from colonnade_service.backend import Backend
@@ -25,8 +26,8 @@ def announce_change() -> None:
 
 
 class References:
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, backend: Backend, on_change: Callable[[Iterable[ModelFile]], None]) -> None:
+        self._backend, self._on_change = backend, on_change
         self._files: dict[str, ModelFile] = {}
         self._revision: int | None = None
         self._seen_change = b""
@@ -44,12 +45,20 @@ class References:
             raise catalog.unknown(ref)
         raise Unavailable(f"The database cannot be reached, and this server does not know the model {ref!r}.")
 
+    async def resolve_afresh(self, ref: str) -> ModelFile:
+        if self._is_current:
+            await self._refresh_in_turn()
+        return await self.resolve(ref)
+
     async def follow_changes(self) -> None:
         """Picks up what workers and other replicas change."""
         while True:
-            async with self._lock:
-                await self._refresh()
+            await self._refresh_in_turn()
             await asyncio.sleep(_POLL_SECONDS)
+
+    async def _refresh_in_turn(self) -> None:
+        async with self._lock:
+            await self._refresh()
 
     def _is_behind(self, ref: str) -> bool:
         return self._is_current and (ref not in self._files or self._seen_change != _latest_change[:])
@@ -58,7 +67,10 @@ class References:
         change = _latest_change[:]
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                self._revision, self._files = await asyncio.to_thread(self._read)
+                revision, self._files = await asyncio.to_thread(self._read)
+            if revision != self._revision:
+                self._revision = revision
+                self._on_change(self._files.values())
             self._seen_change, self._is_current = change, True
         except Exception as error:
             if self._is_current:

@@ -14,6 +14,8 @@ from colonnade_service.errors import DATABASE_OUTAGES
 log = logging.getLogger(__name__)
 
 _LEFT = 0.0
+# An absentee may wake up, take a task and be gone again before its next heartbeat.
+_WATCHED_SECONDS = 3600
 
 
 def count_workers(backend: Backend) -> int:
@@ -25,14 +27,18 @@ def count_workers(backend: Backend) -> int:
 class Roster:
     def __init__(self, backend: Backend, worker: str) -> None:
         self._backend, self._worker = backend, worker
-        self._last_outage = 0.0
+        self._timeout = backend.settings.worker_timeout_seconds
+        self._last_beat, self._last_gap = time.time(), 0.0
 
     def beat(self) -> None:
         try:
             self._write(time.time())
         except DATABASE_OUTAGES as error:
             log.warning("Could not send a heartbeat: %s", error)
-            self._last_outage = time.time()
+            return
+        if self._is_overdue():
+            self._last_gap = time.time()
+        self._last_beat = time.time()
 
     def leave(self) -> None:
         """Lets the others take over without waiting for the timeout."""
@@ -40,18 +46,21 @@ class Roster:
             self._write(_LEFT)
 
     def take_over_from_absentees(self) -> None:
-        deadline = time.time() - self._backend.settings.worker_timeout_seconds
-        if self._last_outage > deadline:  # the others could not be heard either
+        deadline = time.time() - self._timeout
+        if self._is_overdue() or self._last_gap > deadline:  # the others may not have been heard either
             return
         is_absent = (Heartbeat.seen_at < deadline) & (Heartbeat.worker != self._worker)
-        with suppress(*DATABASE_OUTAGES):
-            with self._backend.transaction() as session:
-                absentees = session.scalars(sa.select(Heartbeat.worker).where(is_absent)).all()
-            for worker in absentees:
-                log.info("Taking over from a worker that is gone", extra={"worker": worker})
-                job_queue.requeue_from(worker)
+        with self._backend.transaction() as session:
+            absentees = session.scalars(sa.select(Heartbeat).where(is_absent)).all()
+        for absentee in absentees:
+            if job_queue.requeue_from(absentee.worker):
+                log.info("Took over from a worker that is gone", extra={"worker": absentee.worker})
+            if absentee.seen_at < deadline - _WATCHED_SECONDS:
                 with self._backend.transaction() as session:
-                    session.execute(sa.delete(Heartbeat).filter_by(worker=worker).where(is_absent))
+                    session.execute(sa.delete(Heartbeat).filter_by(worker=absentee.worker).where(is_absent))
+
+    def _is_overdue(self) -> bool:
+        return time.time() - self._last_beat > self._timeout / 2
 
     def _write(self, seen_at: float) -> None:
         with self._backend.transaction() as session:

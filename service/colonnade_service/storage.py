@@ -11,9 +11,10 @@ from tempfile import NamedTemporaryFile
 from typing import IO
 
 from obstore.exceptions import BaseError
-from obstore.store import LocalStore, from_url
+from obstore.store import LocalStore, ObjectStore, from_url
+from pydantic import TypeAdapter
 
-from colonnade_service.errors import Unavailable, explain
+from colonnade_service.errors import StorageOutage, Unavailable, explain
 from colonnade_service.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -25,9 +26,11 @@ class Storage:
     def __init__(self, settings: Settings) -> None:
         url = settings.storage_url or (settings.data_dir.resolve() / "files").as_uri()
         if url.startswith("file:"):
-            self._store = from_url(url, mkdir=True)
+            self._store = self._impatient_store = from_url(url, mkdir=True)
         else:
-            self._store = from_url(url, retry_config={"retry_timeout": timedelta(seconds=20)})
+            # By default a whole download has 30 seconds, however large the file.
+            self._store = _remote(url, timedelta(hours=6), retries=10)
+            self._impatient_store = _remote(url, timedelta(seconds=3), retries=0)
         self._root = self._store.prefix if isinstance(self._store, LocalStore) else None
 
     def put(self, key: str, source: Path | IO[bytes]) -> None:
@@ -54,9 +57,9 @@ class Storage:
     def reading(self, key: str) -> Iterator[Path]:
         """A local path that holds the file while the block lasts."""
         if self._root:
-            with _explained():
+            with _explained():  # the file may also be deleted while the block lasts
                 self._store.head(key)
-            yield self._root / key
+                yield self._root / key
             return
         with NamedTemporaryFile() as file:
             with _explained():
@@ -82,7 +85,17 @@ class Storage:
         if self._root and not os.access(self._root, os.W_OK):
             raise Unavailable("The storage folder is missing or cannot be written to.")
         with _explained():
-            self._store.list_with_delimiter()
+            self._impatient_store.list_with_delimiter()
+
+
+def _remote(url: str, timeout: timedelta, retries: int) -> ObjectStore:
+    # Giving any client option makes obstore forget those of the environment.
+    allow_http = TypeAdapter(bool).validate_python(os.environ.get("AWS_ALLOW_HTTP") or False)
+    return from_url(
+        url,
+        client_options={"timeout": timeout, "read_timeout": "30s", "allow_http": allow_http},
+        retry_config={"max_retries": retries, "retry_timeout": timedelta(seconds=10)},
+    )
 
 
 @contextmanager
@@ -93,4 +106,4 @@ def _explained() -> Iterator[None]:
         raise Unavailable("A stored file is missing from the storage.") from error
     except BaseError as error:
         log.warning("The storage failed: %s", error)
-        raise explain(error) or Unavailable("The storage cannot be reached at the moment.") from error
+        raise explain(error) or StorageOutage("The storage cannot be reached at the moment.") from error

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from colonnade_service.backend import Backend
-from colonnade_service.database import UNFINISHED, Json, Kind, Task
+from colonnade_service.database import UNFINISHED, Json, Kind, Task, Version
 from colonnade_service.errors import Conflict, NotFound, Overloaded
 
 log = logging.getLogger(__name__)
@@ -79,6 +79,7 @@ def unfinished(session: Session) -> Sequence[Task]:
 
 
 def require_unused(session: Session, folders: set[str], what: str) -> None:
+    """Call it after deleting their rows, in the same transaction."""
     for task in unfinished(session):
         if any(input["folder"] in folders for input in task.inputs.values()):
             raise Conflict(f"{what} is in use by the job {task.id}. Cancel that job, or wait for it.")
@@ -134,11 +135,23 @@ def fail(backend: Backend, task: Task, reason: str) -> None:
 def _enqueue(backend: Backend, session: Session, task: Task) -> None:
     session.add(task)
     session.flush()
+    _hold_inputs(session, task)
     limit = backend.settings.max_queued_jobs
     if session.scalars(sa.select(sa.func.count()).where(Task.status == "queued")).one() > limit:
         raise Overloaded(f"The queue has reached its limit of {limit} waiting jobs and datasets.")
     backend.queue.enqueue(session, task)
     log.info("Task queued", extra={"task": task.id, "kind": task.kind})
+
+
+def _hold_inputs(session: Session, task: Task) -> None:
+    """A delete that comes at the same moment has either happened, or will wait and then see the task."""
+    for role, input in task.inputs.items():
+        if role == "model":
+            row = sa.select(Version.folder).filter_by(name=input["name"], number=input["version"])
+        else:
+            row = sa.select(Task.id).filter_by(id=input["id"])
+        if not session.scalar(row.with_for_update(read=True)):
+            raise NotFound(f"The {role} has just been deleted.")
 
 
 def _is_unfinished(id: str) -> sa.ColumnElement[bool]:

@@ -10,7 +10,7 @@ from colonnade_service import batch_files, readers
 from colonnade_service.database import Json, Kind, Task
 from colonnade_service.dataset import Dataset
 from colonnade_service.limits import MIB, LimitError
-from colonnade_service.model_files import MODEL_FILE, ModelFile, checksum, describe, warm_up
+from colonnade_service.model_files import ModelFile, describe, draft, store, warm_up
 from colonnade_service.settings import Settings
 from colonnade_service.storage import Storage
 from colonnade_service.tasks import OUTPUT_FILE, SAMPLES_FILE, UPLOAD_FILE
@@ -50,12 +50,15 @@ def train(task: Task, settings: Settings, progress: Progress) -> Json:
     )
     progress.advance("storing", 0.98)
     notes = {"dataset": {"id": source["id"], "name": source["name"]}, "metrics": metrics}
-    with storage.writing(f"{task.folder}/{MODEL_FILE}") as path:
+    with draft() as path:
         colonnade.save(model, path, notes)
         # Proves that the file will serve, and spares the first request a compilation.
         warm_up(stored := colonnade.load(path))
         description = describe(stored, notes)
-        return {"sha256": checksum(path), "description": description.model_dump(mode="json")}
+        return {
+            "sha256": store(storage, task.folder, path),
+            "description": description.model_dump(mode="json"),
+        }
 
 
 def batch(task: Task, settings: Settings, progress: Progress) -> Json:

@@ -6,13 +6,13 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from colonnade_service import catalog, child, job_queue, tasks
 from colonnade_service.backend import Backend
 from colonnade_service.child import Child, Crashed, Failed, Outcome, Succeeded
 from colonnade_service.database import Json, Task
-from colonnade_service.errors import DATABASE_OUTAGES
+from colonnade_service.errors import DATABASE_OUTAGES, Unavailable
 from colonnade_service.limits import MIB
 from colonnade_service.processes import take_seat
 from colonnade_service.roster import Roster
@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _REPORT_SECONDS = 0.25
+_SWEEP_SECONDS = 30
 _KEPT_CRASHING = Failed(
     f"The process doing this work crashed or was killed {tasks.MAX_CRASHES} times, so it was given up. "
     "The usual cause is too little memory."
@@ -48,26 +49,33 @@ class Worker:
         child.preload()
         roster = Roster(self._backend, self._seat.id)
         roster.beat()
+        child.wait_until_loaded()
+        roster.beat()
         job_queue.start_consuming(
             self._backend.engine, self._seat.id, self._settings.parallel_jobs, self._run_task
         )
-        threading.Thread(target=self._sweep, daemon=True).start()
+        pulse = self._settings.worker_timeout_seconds / 5
+        # On threads, because either may wait for long, and heartbeats must not.
+        self._keep_doing(self._backend.sweep, _SWEEP_SECONDS)
+        self._keep_doing(roster.take_over_from_absentees, pulse)
         log.info("Worker started", extra={"worker": self._seat.id})
-        while not self._stopping.wait(self._settings.worker_timeout_seconds / 5):
+        while not self._stopping.wait(pulse):
             roster.beat()
-            roster.take_over_from_absentees()
         job_queue.stop_consuming()
         for ended in list(self._attempts):
             ended.wait(5)
         child.unload()
         roster.leave()
 
-    def _sweep(self) -> None:
-        while not self._stopping.wait(30):
-            try:
-                self._backend.sweep()
-            except Exception as error:
-                log.warning("Could not delete discarded files: %s", error)
+    def _keep_doing(self, chore: Callable[[], None], pause: float) -> None:
+        def repeat() -> None:
+            while not self._stopping.wait(pause):
+                try:
+                    chore()
+                except Exception as error:
+                    log.warning("Could not %s: %s", chore.__name__.replace("_", " "), error)
+
+        threading.Thread(target=repeat, daemon=True).start()
 
     def _run_task(self, id: str) -> None:
         self._attempts.add(ended := threading.Event())
@@ -89,6 +97,10 @@ class Worker:
         match outcome:
             case Succeeded(result):
                 self._persist(self._succeed, task, result)
+            # Counted like a crash, since a storage may answer and still refuse every write.
+            case Failed(is_outage=True) if task.crashes + 1 < tasks.MAX_CRASHES:
+                self._wait_for_storage(task)
+                return False
             case Failed(reason):
                 self._persist(tasks.fail, self._backend, task, reason)
         return not isinstance(outcome, Crashed)
@@ -115,10 +127,22 @@ class Worker:
                 if not self._report(task, progress=progress, curve=process.curve):
                     return None
         if self._stopping.is_set() and not isinstance(outcome, Succeeded | Failed):
-            self._report(task, status="queued", progress=None, curve=[])
-            raise _Stopped
+            self._hand_back(task)
         task.curve = process.curve
         return outcome
+
+    def _wait_for_storage(self, task: Task) -> None:
+        progress = {"stage": "waiting for the storage", "fraction": 0, "eta_seconds": None}
+        while self._report(task, progress=progress):
+            if self._stopping.wait(2):
+                self._hand_back(task)
+            with suppress(Unavailable):
+                self._backend.storage.check()
+                return
+
+    def _hand_back(self, task: Task) -> NoReturn:
+        self._report(task, status="queued", progress=None, curve=[])
+        raise _Stopped
 
     def _report(self, task: Task, **values: Any) -> bool:
         """Whether to go on. Work goes on through a database outage."""

@@ -56,7 +56,7 @@ class Service(httpx.Client):
         self.data_dir, self.log_file = folder / "data", folder / "server.log"
         arguments = ("serve", "--port", 0, "--data-dir", self.data_dir, *options)
         # Tests that run alongside would starve jobs of low priority.
-        self._command = command(*arguments, **{"api_processes": 2, "job_niceness": 0, **settings})
+        self.launch = command(*arguments, **{"api_processes": 2, "job_niceness": 0, **settings})
         folder.mkdir(exist_ok=True)
 
     def __enter__(self):
@@ -74,7 +74,7 @@ class Service(httpx.Client):
 
     def start(self):
         with self.log_file.open("w") as log:
-            self.process = subprocess.Popen(**self._command, stdout=log, stderr=log)
+            self.process = subprocess.Popen(**self.launch, stdout=log, stderr=log)
         self.base_url = eventually(self._announced_url)
         eventually(self._is_ready)
 

@@ -19,7 +19,7 @@ from colonnade_service.api.common import PAGE_SIZE, Limit, Offset, Page, Ref
 from colonnade_service.api.context import Context, Shared
 from colonnade_service.database import Version
 from colonnade_service.inference import compute
-from colonnade_service.model_files import MODEL_FILE, Description, checksum, describe
+from colonnade_service.model_files import Description, describe, draft, store
 from colonnade_service.references import announce_change
 
 router = APIRouter(
@@ -111,6 +111,7 @@ def export_model(context: Shared, ref: Ref) -> StreamingResponse:
     """The model as one file, for `colonnade.load` or another service."""
     with context.backend.transaction() as session:
         file = catalog.file_of(catalog.find(session, ref))
+    file.verify(context.backend.storage)  # nothing else would notice a changed weight
     return common.download(
         context.backend.storage, file.key, f"{file.name}-{file.version}.safetensors", _OCTETS
     )
@@ -168,11 +169,11 @@ def delete_alias(context: Shared, name: Name, alias: AliasName) -> None:
 def _import(context: Context, name: str, upload: IO[bytes]) -> Model:
     backend, folder = context.backend, f"models/{uuid4().hex}"
     with backend.new_folder(folder):
-        with backend.storage.writing(f"{folder}/{MODEL_FILE}") as path:
+        with draft() as path:
             with path.open("wb") as file:
                 shutil.copyfileobj(upload, file)
             description = describe(colonnade.load(path), colonnade.read_notes(path))
-            sha256 = checksum(path)
+            sha256 = store(backend.storage, folder, path)
         with backend.transaction() as session:
             backend.keep(session, folder)
             return _reply(

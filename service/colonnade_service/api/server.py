@@ -1,6 +1,7 @@
 """One API process."""
 
 import socket
+import sys
 from collections.abc import Callable
 
 import uvicorn
@@ -13,7 +14,13 @@ from colonnade_service.settings import Settings
 def listen(host: str, port: int, shared: bool) -> socket.socket:
     """With `shared`, the system spreads connections evenly over all processes that listen."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    return socket.create_server((host, port), family=family, reuse_port=shared, backlog=2048)
+    listener = socket.create_server((host, port), family=family, reuse_port=shared, backlog=2048)
+    # A client that vanishes in mid-request would otherwise keep its place and its upload for good.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
+    if sys.platform == "linux":
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 60)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 10)
+    return listener
 
 
 class _Server(uvicorn.Server):
