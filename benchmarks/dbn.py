@@ -54,24 +54,18 @@ def compare_rbms(train: NDArray[np.uint8], test: NDArray[np.uint8]) -> None:
 def main() -> None:
     data = dict(np.load(data_folder(__doc__) / "mnist.npz"))
     compare_rbms(data["x_train"], data["x_test"])
-    print(
-        "\n| DBN N5 | Pictures shifted | Accuracy | Connectivity | Fit seconds | Peak GB |"
-        + "\n"
-        + "|---" * 6
-        + "|"
-    )
-    for shift in (None, 0):
-        for fine_tune in ("backprop", "up_down"):
-            model = DBNClassifier(architecture="N5", fine_tune=fine_tune, shift=shift, random_state=0)
-            with measured() as usage:
-                model.fit(data["x_train"], data["y_train"])
-            accuracy, report = model.score(data["x_test"], data["y_test"]), model.connectivity()
-            print(
-                f"| {fine_tune} | {'no' if shift == 0 else 'yes (default)'} "
-                f"| {accuracy:.2%} | {report['connectivity']:.0%} "
-                f"| {usage.seconds:.0f} | {usage.peak_gb:.2f} |",
-                flush=True,
-            )
+    print("\n| DBN N5 | Accuracy | Connectivity | Fit seconds | Peak GB |\n|---|---|---|---|---|")
+    for fine_tune in ("backprop", "up_down"):
+        model = DBNClassifier(architecture="N5", fine_tune=fine_tune, random_state=0)
+        with measured() as usage:
+            model.fit(data["x_train"], data["y_train"])
+        accuracy, connectivity = (
+            model.score(data["x_test"], data["y_test"]),
+            model.connectivity()["connectivity"],
+        )
+        print(
+            f"| {fine_tune} | {accuracy:.2%} | {connectivity:.0%} | {usage.seconds:.0f} | {usage.peak_gb:.2f} |"
+        )
 
 
 if __name__ == "__main__":

@@ -30,7 +30,6 @@ def candidates(table: str) -> dict[str, Any]:
         "MLP": make_pipeline(scaling, mlp),
         "CA": CorticalClassifier(random_state=0),
         "DBN": DBNClassifier(random_state=0),
-        "DBN, up-down": DBNClassifier(fine_tune="up_down", random_state=0),
     }
 
 

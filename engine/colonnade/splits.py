@@ -42,17 +42,6 @@ def folds(targets: Positions, groups: Positions, n_folds: int, rng: np.random.Ge
     return [split for split in splits if len(split[1])]
 
 
-def hold_out(samples: Samples, targets: Positions, fraction: float, rng: np.random.Generator) -> Split:
-    """(training, validation) positions for use inside `fit`. Validation is empty if nothing can be spared."""
-    everything = np.arange(len(targets))
-    groups = duplicate_groups(samples)
-    # In a table of a few much-repeated rows, new rows will be repeats too.
-    if isinstance(samples, Table) and len(np.unique(groups)) < min(200, len(groups) / 4):
-        groups = everything
-    splits = folds(targets, groups, min(len(targets), max(2, round(1 / fraction))), rng)
-    return splits[0] if splits else (everything, everything[:0])
-
-
 def validation_splits(
     samples: Samples, targets: Positions, rng: np.random.Generator, enough: int, most: int = N_FOLDS
 ) -> list[Split]:

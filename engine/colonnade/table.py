@@ -66,12 +66,13 @@ class Table:
 
 
 def _parse(name: str, column: Any) -> tuple[Column, NDArray[np.float64]]:
-    if hasattr(column, "isna"):  # pandas has several kinds of gap
-        column = column.astype(object).mask(column.isna(), None)
-    cells = [None if cell != cell else cell for cell in column]
-    if not all(cell is None or isinstance(cell, Real | np.bool_) for cell in cells):
-        return _as_categories(name, [None if cell is None else str(cell) for cell in cells])
-    values = np.array(cells, dtype=np.float64)
+    if not (isinstance(getattr(column, "dtype", None), np.dtype) and column.dtype.kind in "biuf"):
+        if hasattr(column, "isna"):  # pandas has several kinds of gap
+            column = column.astype(object).mask(column.isna(), None)
+        column = [None if cell != cell else cell for cell in column]
+        if not all(cell is None or isinstance(cell, Real | np.bool_) for cell in column):
+            return _as_categories(name, [None if cell is None else str(cell) for cell in column])
+    values = np.array(column, dtype=np.float64)
     if np.isinf(values).any():
         raise InputError(f"The column {name} contains infinity.")
     return Column(name), values

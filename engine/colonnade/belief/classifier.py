@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from colonnade.architectures import Architecture
 from colonnade.belief.backprop import Backprop
-from colonnade.belief.fine_tuning import N_FOLDS, STAGE, FineTuning, Tuner, validation_splits
+from colonnade.belief.fine_tuning import STAGE, FineTuning, Tuner
 from colonnade.belief.machine import SAMPLE_ROWS, Machine, climb
 from colonnade.belief.network import Network, as_code, ascend, check_chain, in_chunks, report
 from colonnade.belief.plan import Plan
@@ -28,7 +28,9 @@ from colonnade.errors import require
 from colonnade.estimator import Classifier, described
 from colonnade.inputs import Input, Rows
 from colonnade.progress import SILENT, Progress
+from colonnade.splits import N_FOLDS, validation_splits
 
+_LEAST_HELD_OUT, _AMPLE_HELD_OUT = 1000, 3000
 # Larger networks take too long to validate on several folds.
 _FOLDED_WEIGHTS = 400_000
 
@@ -82,7 +84,8 @@ class DBNClassifier(TransformerMixin, Classifier):
         targets = self._learn_classes(y, samples)
         plan = Plan.suited_to(self, self.input_, len(targets))
         weights = plan.weight_counts(self.input_.width)
-        splits = validation_splits(samples, targets, sum(weights) <= _FOLDED_WEIGHTS, rng)
+        n_folds = round(_LEAST_HELD_OUT * N_FOLDS / len(targets)) if sum(weights) <= _FOLDED_WEIGHTS else 1
+        splits = validation_splits(samples, targets, rng, _AMPLE_HELD_OUT, max(1, n_folds))
         examples = Examples(self.input_, samples, targets)
         recorded = replace(progress, on_point=lambda point: self._record(point, progress))
         pretraining = plan.pretrain_steps / (plan.pretrain_steps + plan.max_steps * max(1, len(splits)) / 2)

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,11 +20,9 @@ from colonnade.calibration import Calibration
 from colonnade.cortical.examples import Examples
 from colonnade.inputs import Rows
 from colonnade.progress import CurvePoint, Progress
-from colonnade.splits import Positions, Split, duplicate_groups, folds, hold_out
+from colonnade.splits import Positions, Split
 
 STAGE = "fine-tuning"
-N_FOLDS = 5
-_ENOUGH_HELD_OUT = 1000
 # The share of the steps that settle.
 _SETTLING = 0.35
 # Some problems show no progress for their first few hundred steps.
@@ -36,19 +34,6 @@ class Tuner(Protocol):
     network: Network
 
     def step(self, rows: Rows, targets: Positions, rate: float) -> float: ...
-
-
-def validation_splits(
-    samples: Any, targets: Positions, folded: bool, rng: np.random.Generator
-) -> list[Split]:
-    """One hold-out or, where that would be too small to judge by, several folds. None if nothing is spare."""
-    n_folds = min(N_FOLDS, round(_ENOUGH_HELD_OUT * N_FOLDS / len(targets)))
-    if folded and n_folds > 1:
-        groups = duplicate_groups(samples)
-        if len(np.unique(groups)) >= len(groups) / 4:
-            return folds(targets, groups, N_FOLDS, rng)[:n_folds]
-    split = hold_out(samples, targets, min(1 / N_FOLDS, max(3000 / len(targets), 0.02)), rng)
-    return [split] if len(split[1]) else []
 
 
 @dataclass(eq=False)
