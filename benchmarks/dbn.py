@@ -59,13 +59,9 @@ def main() -> None:
         model = DBNClassifier(architecture="N5", fine_tune=fine_tune, random_state=0)
         with measured() as usage:
             model.fit(data["x_train"], data["y_train"])
-        accuracy, connectivity = (
-            model.score(data["x_test"], data["y_test"]),
-            model.connectivity()["connectivity"],
-        )
-        print(
-            f"| {fine_tune} | {accuracy:.2%} | {connectivity:.0%} | {usage.seconds:.0f} | {usage.peak_gb:.2f} |"
-        )
+        accuracy, report = model.score(data["x_test"], data["y_test"]), model.connectivity()
+        cost = f"{usage.seconds:.0f} | {usage.peak_gb:.2f}"
+        print(f"| {fine_tune} | {accuracy:.2%} | {report['connectivity']:.0%} | {cost} |")
 
 
 if __name__ == "__main__":

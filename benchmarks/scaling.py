@@ -1,7 +1,7 @@
 """Time and memory from upload to trained model, at a usual size and at ten times that.
 
 The data is generated. While the service works, a client keeps asking it for predictions. Memory is
-summed over the service's processes, so pages that forked processes share count once for each.
+that of all the service's processes.
 """
 
 import argparse
