@@ -1,6 +1,7 @@
 """What the benchmarks share: a clean environment, a real server, time and memory."""
 
 import argparse
+import json
 import os
 import socket
 import subprocess
@@ -10,7 +11,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +73,38 @@ def measured(pid: int | None = None) -> Iterator[Usage]:
 @dataclass
 class Service:
     http: httpx.Client
-    pid: int
+    folder: Path
+    process: subprocess.Popen[bytes] = field(init=False)
+
+    @property
+    def pid(self) -> int:
+        return self.process.pid
+
+    def start(self) -> None:
+        program = Path(sys.executable).with_name("colonnade")
+        options = ["--port", str(self.http.base_url.port), "--data-dir", str(self.folder / "data")]
+        # The user's own settings could point at a real database.
+        env = {name: value for name, value in os.environ.items() if not name.startswith("COLONNADE_")}
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen([program, "serve", *options], env=env, stdout=log, stderr=log)
+        self.wait_until_ready()
+
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + 120
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with suppress(httpx.TransportError):
+                if self.http.get("/readyz").is_success:
+                    return
+            time.sleep(0.05)
+        raise RuntimeError(f"The service did not start: {(self.folder / 'log').read_text()[-2000:]}")
+
+    def log(self) -> list[dict[str, Any]]:
+        lines = (self.folder / "log").read_text().splitlines()
+        return [json.loads(line) for line in lines if line.startswith("{") and line.endswith("}")]
+
+    def pids_by_role(self) -> dict[str, int]:
+        """The latest process of each of "worker", "api-1", "api-2"..."""
+        return {e["role"]: e["child_pid"] for e in self.log() if e["message"] == "Process started"}
 
     def upload(self, path: Path, **options: Any) -> dict[str, Any]:
         with path.open("rb") as file:
@@ -97,30 +129,15 @@ def running_service() -> Iterator[Service]:
     """`colonnade serve` on loopback, with an empty data folder."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder, httpx.Client(base_url=f"http://127.0.0.1:{port}") as http:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as http,
+    ):
         http.timeout = httpx.Timeout(600)
-        command = [
-            Path(sys.executable).with_name("colonnade"),
-            "serve",
-            "--port",
-            str(port),
-            "--data-dir",
-            folder,
-        ]
-        server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        service = Service(http, Path(folder))
         try:
-            _wait_until_ready(http, server)
-            yield Service(http, server.pid)
+            service.start()
+            yield service
         finally:
-            server.terminate()
-            server.wait()
-
-
-def _wait_until_ready(http: httpx.Client, server: subprocess.Popen[bytes]) -> None:
-    deadline = time.monotonic() + 120
-    while server.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.TransportError):
-            if http.get("/readyz").is_success:
-                return
-        time.sleep(0.05)
-    raise RuntimeError("The service did not start.")
+            service.process.terminate()
+            service.process.wait()
