@@ -20,6 +20,7 @@ PERIODS = 10
 # Caches and allocators fill up during these.
 WARM_UP_PERIODS = 2
 ALLOWED_GROWTH = 0.05
+PATIENCE_MINUTES = 5
 RECIPES = recipes()
 
 
@@ -60,14 +61,14 @@ class User:
         """A new version from upload to alias, after which all that it replaces is deleted."""
         recipe = self._rng.choice(RECIPES)
         name, file = recipe.job["algorithm"], {"file": (recipe.filename, recipe.content)}
-        dataset = self._ask(202, "POST", "/v1/datasets?wait=60", files=file).json()["id"]
+        dataset = self._succeeded(self._ask(202, "POST", "/v1/datasets", files=file))["id"]
         request = {"dataset": dataset, "model": name}
         dropped = self._ask(202, "POST", "/v1/jobs", json={**request, "algorithm": "dbn", "model": "dropped"})
         self._ask(204, "DELETE", dropped.headers["Location"])
-        job = self._succeeded(self._ask(202, "POST", "/v1/jobs?wait=60", json=request | recipe.job))
+        job = self._succeeded(self._ask(202, "POST", "/v1/jobs", json=request | recipe.job))
         version = job["result"]["version"]
         self._ask(200, "PUT", f"/v1/models/{name}/aliases/live", json={"version": version})
-        batch = self._succeeded(self._ask(202, "POST", "/v1/batches?wait=60", json=request))
+        batch = self._succeeded(self._ask(202, "POST", "/v1/batches", json=request))
         self._ask(200, "GET", f"/v1/jobs/{batch['id']}/output")
         for path in (f"/v1/jobs/{job['id']}", f"/v1/jobs/{batch['id']}", f"/v1/datasets/{dataset}"):
             self._ask(204, "DELETE", path)
@@ -75,9 +76,11 @@ class User:
             self._ask(204, "DELETE", f"/v1/models/{name}@{version - 1}")
 
     def _succeeded(self, reply: httpx.Response) -> dict[str, Any]:
-        if (job := reply.json()).get("status") != "succeeded":
-            raise RuntimeError(f"A job did not succeed: {job}")
-        return job
+        for _ in range(PATIENCE_MINUTES):
+            task = self._ask(200, "GET", f"{reply.headers['Location']}?wait=60").json()
+            if task["status"] in ("ready", "succeeded"):
+                return task
+        raise RuntimeError(f"This did not succeed: {task}")
 
     def _ask(self, expected: int, method: str, path: str, **request: Any) -> httpx.Response:
         reply = self._http.request(method, path, **request)
@@ -88,7 +91,7 @@ class User:
 
 
 # What each user does, and the pause between its rounds in seconds.
-USES = [*[(User.predict, 0.0)] * 3, (User.browse, 0.1), (User.err, 0.1), (User.release, 0.0)]
+USES = [*[(User.predict, 0.002)] * 3, (User.browse, 0.1), (User.err, 0.1), (User.release, 0.0)]
 
 
 def sample(processes: list[psutil.Process], seconds: float) -> tuple[float, float]:
