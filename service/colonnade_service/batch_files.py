@@ -24,7 +24,7 @@ FORMATS: dict[str, tuple[Format, ...]] = {"classify": ("csv", "jsonl"), "encode"
 MEDIA_TYPES = {"csv": "text/csv", "npz": answers.NPZ_TYPE, "jsonl": "application/jsonl"}
 
 _CHUNK = 1024
-_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)([\t\r\n']|\s*[=+\-@＝＋－＠])")
+_FORMULA = re.compile(r"(?![+-](\d+(\.\d+)?)?\Z)([\t\r\n']|\s*[=+\-@＝＋－＠])")
 
 
 def write(path: Path, model: Any, dataset: Dataset, request: Json, progress: Progress) -> None:

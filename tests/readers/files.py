@@ -59,7 +59,7 @@ def parquet(columns):
     return file.getvalue()
 
 
-def xlsx(**sheets):
+def xlsx(merged=(), **sheets):
     """A sheet is a list of rows, or a dict from references such as "B2" to values."""
     members = {
         "xl/workbook.xml": '<workbook xmlns:r="r"><sheets>'
@@ -80,10 +80,26 @@ def xlsx(**sheets):
                 f"{chr(65 + x)}{y}": cell for y, row in enumerate(cells, 1) for x, cell in enumerate(row)
             }
         xml = "".join(_cell(reference, cell) for reference, cell in cells.items() if cell is not None)
+        merges = "".join(f'<mergeCell ref="{span}"/>' for span in merged)
         members[f"xl/worksheets/{name}.xml"] = (
-            f"<worksheet><sheetData><row>{xml}</row></sheetData></worksheet>"
+            f"<worksheet><sheetData><row>{xml}</row></sheetData><mergeCells>{merges}</mergeCells></worksheet>"
         )
     return zipped(members)
+
+
+def ods(rows):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    xml = "".join(
+        f"<table:table-row>{''.join(cell.format('' if c is None else c) for c in row)}</table:table-row>"
+        for row in rows
+    )
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest:manifest/>",
+            "content.xml": f'<office:body><table:table table:name="Data">{xml}</table:table></office:body>',
+        }
+    )
 
 
 def _cell(reference, cell):

@@ -18,11 +18,15 @@ IMAGES, LABELS = noise(6, 8, 10, 3), np.array([0, 1, 2, 0, 1, 2])
     [
         {"pets\\cat\\1.png": "cat", "pets\\dog\\1.png": "dog"},
         {"/home/me/pets/cat/1": "cat", "/home/me/pets/dog/1": "dog"},
+        {"me/.cache/pets/cat/1": "cat", "me/.cache/pets/dog/1": "dog"},
         {"../../cat/1.png": "cat", "../../dog/1.png": "dog"},
         {"cat/2023/1.png": "cat", "cat/2024/1.png": "cat", "dog/1.png": "dog"},
         {"cover.png": None, "pets/logo.png": None, "pets/cat/1.png": "cat", "pets/dog/1.png": "dog"},
         {"train/1.png": "train", "bus/1.png": "bus"},
         {"train/cat/1.png": "cat", "train/dog/1.png": "dog", "test/1.png": None},
+        {"train/cat/1.png": "cat", "train/dog/1.png": "dog", "unlabeled/1.png": None},
+        {"train/cat/1.png": "cat", "train/dog/1.png": "dog", "test/unknown/1.png": None},
+        {"train/steam/1.png": "train", "train/diesel/1.png": "train", "bus/1.png": "bus"},
         {"Cafe\u0301/1.png": "Café", "Café/2.png": "Café", "tea /1.png": "tea"},
         {"Training/cat/1": "train cat", "Training/dog/1": "train dog", "test_set/Cat/1": "test cat"},
         {"cat/train/1.png": "train cat", "dog/train/1.png": "train dog", "dog/val/1.png": "validation dog"},
@@ -94,6 +98,10 @@ def test_a_flipped_bit_is_noticed(read):
         (zipped({"a.csv": "", "b.csv": ""}), "a.csv, b.csv"),
         (zipped({"a/1.png": b"x", "b/1.png": b"x"}), "a/1.png is not an image"),
         (zipped({"train/1.png": png(), "test/1.png": png()}), "no class folders"),
+        (zipped({"val/a/1": png(), "val/b/1": png(), "test/a/1": png()}), "is for training"),
+        (zipped({"images/a/1": png(), "images/b/1": png(), "docs/1": png()}), 'inside "images"'),
+        (zipped({f"batch{i}/{c}/1": png() for i in "12" for c in "ab"}), 'inside "batch1"'),
+        (zipped({f"{c}/1": encoded(noise(8, 8).astype(np.uint16)) for c in "ab"}), "blank"),
         (npz(pictures=IMAGES), '"pictures"'),
         (npz(x=IMAGES), "labelled=false"),
         (npz(x=IMAGES, y=LABELS.astype(object)), "pickled"),
@@ -133,6 +141,17 @@ def test_arrays_as_frameworks_save_them(read, arrays):
     assert dataset.splits is None
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64])
+def test_pixels_of_0_and_1_are_black_and_white(read, dtype):
+    assert np.array_equal(read(npz(x=(IMAGES % 2).astype(dtype), y=LABELS)).samples, IMAGES % 2 * 255)
+
+
+def test_what_is_unused_or_too_dark_is_named(read):
+    dataset = read(npz(x=IMAGES % 17, y=LABELS, x_dev=IMAGES % 17, y_dev=LABELS, kind=LABELS), label="kind")
+    assert dataset.summary().splits == {"train": 6, "validation": 6}
+    assert all(text in " ".join(dataset.warnings) for text in ('arrays: "kind"', "option label", "16 of 255"))
+
+
 def test_a_dark_split_keeps_the_scale_of_the_others(read):
     dataset = read(npz(x_train=IMAGES * 1.0, y_train=LABELS, x_val=np.ones((1, 8, 10, 3)), y_val=[0]))
     assert (dataset.samples[-1] == 1).all()
@@ -150,9 +169,10 @@ def test_a_batch_reads_every_picture_at_the_size_of_the_model(read):
     table_input = TableInput.learn(read("a,label\n1.5,x\n2.5,y\n").samples, named=True)
     with pytest.raises(InputError, match="takes images"):
         readers.read_for_model(read.path, "upload", ImageInput((4, 6, 1)))
-    read(zipped(PETS | {"loose.png": png()}))
+    read(zipped(PETS | {"loose.png": png(), "scan.pdf": b"%PDF-"}))
     dataset = readers.read_for_model(read.path, "upload", ImageInput((4, 6, 1)))
     assert dataset.samples.shape == (4, 4, 6, 1)
+    assert dataset.warnings == ["Ignored 1 other file: scan.pdf."]
     with pytest.raises(InputError, match="holds images"):
         readers.read_for_model(read.path, "upload", table_input)
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from colonnade import InputError, TableInput
 from colonnade_service import readers
 from colonnade_service.readers import cells, columns, tables
-from tests.readers.files import cells_of, parquet, png, xlsx, zipped
+from tests.readers.files import cells_of, ods, parquet, png, xlsx, zipped
 
 HEADER = "size,town,count,kind\n"
 BODY = "1.5,Köln,3,a\n2.25,Bad Ems,,b\n-3,Köln,1200,a\n4.125,Bad Ems,7,b\n"
@@ -38,6 +38,12 @@ SAVED = {
     "code fence": f"```csv\n{CLEAN}```\n",
     "totals and notes": CLEAN + "Total,,1210,\n\nSource: own survey\n",
     "two files joined": CLEAN.replace("\n-3", f"\n{HEADER}-3"),
+    "two files joined, each with a mark": "\ufeff" + CLEAN.replace("\n-3", f"\n\ufeff{HEADER}-3"),
+    "units below the names": HEADER + "mm,,pieces,\n" + BODY,
+    "markdown": "".join(
+        f"| {line} |\n" for line in (HEADER + "--:,:---,---,---\n" + BODY).splitlines()
+    ).replace(",", " | "),
+    "totals in every column": CLEAN + "Total,2,1210,4\n",
     "blank rows": CLEAN.replace("\n-3", "\n , ,,\n\n-3") + ",,,\n",
     "blank columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "question mark": CLEAN.replace(",,", ",?,"),
@@ -45,6 +51,7 @@ SAVED = {
     "xlsx": xlsx(Data=SHEET),
     "xlsx behind notes": xlsx(Notes=[["Read me"]], Data=[["Title"], [], *[[None, *row] for row in SHEET]]),
     "xlsx with typed text": xlsx(Data=[SHEET[0], ["1,5", "Köln", "3", "a"], *SHEET[2:]]),
+    "ods": ods([[str(cell).replace(".125", ".1250") if cell else None for cell in row] for row in SHEET]),
     "parquet": parquet(COLUMNS),
     "parquet with other types": parquet(
         COLUMNS
@@ -113,6 +120,8 @@ def test_windows_code_pages(read, words, encoding):
         ("x,o,p\nx,x,n\no,o,p\no,x,n\n", None, ["x", "o"], "pnpn"),
         ("1,x,a\n2,y,b\n" * 3, None, [1, "x"], "ababab"),
         ("5,1,3,c\n4,2,2,a\n3,3,1,a\n", None, [5, 1, 3], "caa"),
+        ("#f00;1,5;a\n#0f0;2,5;b\n", None, ["#f00", 1.5], "ab"),
+        ("x,1.5,c\n" + "y,2.5,a\ny,3.5,b\n" * 2, None, ["x", 1.5], "cabab"),
         ("M,1.5,2\nB,3,4\n", "1", [1.5, 2], "MB"),
         ("P1\t1.5\t1\nP2\t2\t2\n", "column_3", ["P1", 1.5], "12"),
         ("?,?,5,a\n1,2,3,b\n4,5,6,a\n", None, [None, None, 5], "aba"),
@@ -127,10 +136,32 @@ def test_files_without_a_header_keep_their_first_row(read, text, label, first_ro
     assert cells_of(again) == cells_of(dataset.samples)
 
 
-@pytest.mark.parametrize("header", ["0,1,2", "400,402,species", "2023,2024,label"])
+@pytest.mark.parametrize("header", ["0,1,2", "400,402,species", "2023,2024,label", "7,6,label"])
 def test_a_header_of_numbers(read, header):
     body = "5,6,0\n7,8,1\n" if header == "0,1,2" else "5,6,a\n7,8,b\n"
     assert list(cells_of(read(f"{header}\n{body * 2}").samples)) == header.split(",")[:2]
+
+
+@pytest.mark.parametrize("text", ["# of rooms,y,kind\n1,2,a\n3,4,b\n", "# x y kind\n1 2 a\n3 4 b\n"])
+@pytest.mark.parametrize("label", [None, "kind"])
+def test_a_header_that_starts_like_a_comment(read, text, label):
+    dataset = read(text, label=label)
+    assert (dataset.summary().label, dataset.samples.values.tolist()) == ("kind", [[1, 2], [3, 4]])
+    row = {"y": 6, "x": 5, "# of rooms": 5}
+    assert readers.read_json_rows([row], model_input(dataset))[0].values.tolist() == [[5, 6]]
+
+
+@pytest.mark.parametrize("before", [2, 2000])
+def test_a_category_called_total_is_no_footer(read, before):
+    dataset = read("cover,x,z,label\n" + "partial,1,2,a\n" * before + "total,3,,b\n" * 2)
+    assert dataset.summary().classes == {"a": before, "b": 2}
+    table, _ = readers.read_table_rows(b"cover,x,z\npartial,1,2\ntotal,3,\n", model_input(dataset))
+    assert cells_of(table)["cover"] == ["partial", "total"]
+
+
+def test_the_decimal_mark_may_first_show_far_down(read):
+    dataset = read(column_of([1] * 1200 + ['"1,5"', '"1,234"'], delimiter=","))
+    assert cells_of(dataset.samples)["x"][-2:] == [1.5, 1.234]
 
 
 @pytest.mark.parametrize(
@@ -148,6 +179,12 @@ def test_a_header_of_numbers(read, header):
         (["None", "Mild", "NA", "?"], ["None", "Mild", None, None]),
         (["EU", "NA", "AS", ""], ["EU", "NA", "AS", None]),
         (["dry"] * 5 + ["Dry.", "wet"], ["dry"] * 6 + ["wet"]),
+        (["male", "MALE", "Male", "male", "f"], ["male"] * 4 + ["f"]),
+        (["AABB", "AaBb", "aabb"] * 2, ["AABB", "AaBb", "aabb"] * 2),
+        (["mW"] * 20 + ["MW"] * 3, ["mW"] * 20 + ["MW"] * 3),
+        (["06:00", "14:00"] * 2, ["06:00", "14:00"] * 2),
+        ([f"{i}th" for i in range(4, 20)] * 2, [f"{i}th" for i in range(4, 20)] * 2),
+        ([f"{i}B" for i in range(4, 20)] * 2, [f"{i}B" for i in range(4, 20)] * 2),
         (["AA"] * 5 + ["Aa"] * 3 + ["aa"], ["AA"] * 5 + ["Aa"] * 3 + ["aa"]),
     ],
 )
@@ -177,6 +214,13 @@ def test_the_fast_number_parser_agrees_with_the_plain_one(text, mark):
         ("comment", [f"Seen on visit {i}" for i in range(30)], "free text"),
         ("when", ["2024-01-05 10:00:00", "01/02/2024", "5 Mar 2024", "10:30"], "dates"),
         ("notes", [""] * 4, "empty"),
+        ("patient_id", [i // 4 * 3 for i in range(200)], "identifiers"),
+        ("No.", [4, 9, 2, 7], "identifiers"),
+        ("seen", [1_700_000_000 + i * i for i in range(30)], "identifiers"),
+        ("NO", [i * 37 % 101 for i in range(30)] + [37], None),
+        ("salary", [100_000 + i * i * 900 for i in range(30)], None),
+        ("age", [18 + i * 3 // 4 for i in range(30)], None),
+        ("visitor", [i * 5 // 2 for i in range(60)], "identifiers"),
         ("store_id", [3, 8] * 15, None),
         ("dose", range(10, 310, 10), None),
         ("income", [800_000 + i * 7919 % 1000 for i in range(30)], None),
@@ -189,11 +233,32 @@ def test_columns_with_nothing_to_learn_are_set_aside(read, name, texts, reason):
     assert not reason or all(text in dataset.warnings[-1] for text in (name, reason))
 
 
+@pytest.mark.parametrize(
+    ("name", "start", "step", "type"),
+    [
+        ("Customer Number", 1000, 3, "ignored"),
+        ("phone", 9**10, -7919, "ignored"),
+        ("piano", 1000, 3, "numeric"),
+    ],
+)
+def test_serial_numbers_past_the_first_column(read, name, start, step, type):
+    rows = "".join(f"{i % 3},{start + i * step},{'ab'[i // 15]}\n" for i in range(30))
+    assert read(f"x,{name},label\n{rows}").columns[1].type == type
+
+
 def test_serial_numbers_without_a_header_are_set_aside(read):
     dataset = read(
         "".join(f"{842_000 + i * 7919 % 1000},{'MB'[i % 2]},{i / 7}\n" for i in range(30)), label="2"
     )
     assert [column.type for column in dataset.columns] == ["ignored", "label", "numeric"]
+
+
+def test_a_cell_merged_over_rows_counts_for_each(read):
+    rows = [["kind", "site", "x"], ["a", "north", 1], [None, None, 2], ["b", None, 3], [None, None, 4]]
+    data = xlsx(["B4:B5", "B6:B7", "C4:C6"], Data=[[], [], *([None, *row] for row in rows)])
+    dataset = read(data, label="kind")
+    assert dataset.labels.tolist() == list("aabb")
+    assert cells_of(dataset.samples) == {"site": ["north"] * 3 + [None], "x": [1, 2, 3, 4]}
 
 
 def test_typed_dates_and_booleans(read):
@@ -209,6 +274,9 @@ def test_typed_dates_and_booleans(read):
     [
         (["amber"] * 5 + ["Amber"] + ["jade"] * 3, {"amber": 6, "jade": 3}, '"Amber" as "amber"'),
         (["a", "A"] * 3, {"A": 3, "a": 3}, "look alike"),
+        (["CO"] * 50 + ["Co"] * 8, {"CO": 50, "Co": 8}, "look alike"),
+        (["007", "7", "NA", "None"], {"007": 1, "7": 1, "NA": 1, "None": 1}, "counts as a class"),
+        ([0] * 99 + list(range(1, 30)), {"0": 99} | {str(i): 1 for i in range(1, 30)}, "too few samples"),
         (["0", "1"] * 3 + ["NA"], {"0": 3, "1": 3}, "1 row with no label"),
         (["1.1", "1.10"] * 3, {"1.1": 3, "1.10": 3}, ""),
     ],
@@ -237,6 +305,13 @@ def test_without_labels_every_column_but_a_label_is_a_feature(read):
         (column_of([i / 7 for i in range(30)], "price"), "price", ["price", "continuous"]),
         (column_of([i * 1000 for i in range(30)], "price"), "price", ["price", "continuous"]),
         (column_of([f"row {i}" for i in range(30)], "name"), "name", ["name", "identifiers"]),
+        (column_of([i % 50 / 7 for i in range(200)] + [">7"], "ph"), "ph", ["ph", "continuous"]),
+        (column_of([i % 14 / 10 for i in range(99)] + [2], "ph"), "ph", ["ph", "continuous"]),
+        (column_of([f"2024-01-{i % 28 + 1}" for i in range(99)], "day"), "day", ["day", "dates"]),
+        (column_of([i / 7 for i in range(60)] + [f"<{i}" for i in range(7)]), None, ["line 62", "<0"]),
+        (column_of(["5%", "7"]), None, ["line 3", "another unit"]),
+        (column_of(["$5", "8", "7 €"]), None, ["line 4", "another unit"]),
+        ('"x,label"\n"1,a"\n"2,b"\n', None, ["only one column"]),
         (CLEAN + "5,Köln\n", None, ["line 6", "2 cells"]),
         (CLEAN.replace(",a\n", ',"a\n', 1), None, ["line 2", "quote"]),
         ("a,b\nr1,1,x\nr2,2,y\n", None, ["line 2", "3 cells"]),
@@ -310,6 +385,17 @@ class TestPrediction:
         table, (warning,) = readers.read_table_rows(b"Net weight,code,paid,doors\n1,99,no,2\n", model)
         assert cells_of(table)["code"] == [None]
         assert '"code"' in warning and '"99"' in warning
+
+    def test_rows_with_many_gaps_keep_their_place(self, read):
+        model = model_input(read(CLEAN))
+        data = b"size,town,count\n#N/A,,\n,,\n1,,\n,New York,\n,,\n"
+        table, warnings = readers.read_table_rows(data, model)
+        assert cells_of(table)["size"] == [None, 1, None]
+        assert warnings[-1].endswith("move up: line 3.")
+
+    def test_an_unseen_category_makes_no_header(self, read):
+        table, _ = readers.read_table_rows(b"1.5,Bonn,3\n" + b"2,Bad Ems,3\n" * 4, model_input(read(CLEAN)))
+        assert cells_of(table)["size"] == [1.5, 2, 2, 2, 2]
 
     def test_one_row_of_words_without_a_header(self, read):
         model = model_input(read("x,o,p\nx,x,n\no,o,p\no,x,n\n"))

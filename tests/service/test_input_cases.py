@@ -5,8 +5,11 @@ import math
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
+from colonnade_service import batch_files
 from tests.readers.cases import INPUTS, cases_of, check_refusal, check_summary, expected
+from tests.readers.files import encoded
 
 
 def is_refused(case, response):
@@ -56,9 +59,11 @@ def test_image(service, fruit, case, as_form):
     if is_refused(case, response):
         return
     same_as = expected(case, refused=False)["same_as"]
-    others = {"images/reference.png", "images/reference_grey.png"} - {same_as}
-    found, reference, other = features(response), features(encode(same_as)), features(encode(others.pop()))
-    assert math.dist(found, reference) < math.dist(found, other)
+    (other,) = {"images/reference.png", "images/reference_grey.png"} - {same_as}
+    wrong = [Image.open(INPUTS / other), *map(Image.open(INPUTS / same_as).transpose, Image.Transpose)]
+    found = features(response)
+    nearest_wrong = min(math.dist(found, features(encode(path, content=encoded(one)))) for one in wrong)
+    assert math.dist(found, features(encode(same_as))) < nearest_wrong
 
 
 @cases_of("rows")
@@ -79,3 +84,20 @@ def test_rows(service, gems, case):
         for row in expect.get("row_indexes", range(len(predictions))):
             same = pytest.approx(reference[row]["probabilities"], abs=expect["tolerance"]["abs"])
             assert predictions[row]["probabilities"] == same
+
+
+@pytest.mark.parametrize(("text", "cell"), [("+", "+"), ("-", "-"), ("-1.5", "-1.5"), ("-A1", "'-A1")])
+def test_a_sign_alone_is_no_formula(text, cell):
+    assert batch_files._as_text(text) == cell
+
+
+def test_among_several_tables_the_one_at_fault_is_named(service, gems):
+    good = (INPUTS / "tables/predict/columns_reordered.csv").read_bytes()
+
+    def classify(second):
+        files = [("files", ("first.csv", good)), ("files", ("second.csv", second))]
+        return service.post("/v1/models/gems/classify", files=files).json()
+
+    assert classify(good.replace(b"85.0", b"long"))["detail"].startswith("second.csv: In line 2")
+    (warning,) = classify(good.replace(b"Nord", b"West"))["warnings"]
+    assert warning.startswith('second.csv: The column "region"')

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 from zipfile import ZipFile
@@ -54,10 +55,11 @@ async def list_dataset_samples(
     """The classes take turns, so that a short page shows as many of them as it can."""
     dataset = await jobs.ready_dataset(context, id)
     key = f"{dataset.folder}/{tasks.SAMPLES_FILE}"
-    return await run_in_threadpool(_page, context.backend.storage, key, slice(offset, offset + limit))
+    return await run_in_threadpool(_page, context.backend.storage, key, offset, limit)
 
 
-def _page(storage: Storage, key: str, shown: slice) -> DatasetSamplePage:
+@lru_cache(maxsize=8)  # a dataset never changes, and S3 storage has to fetch all of its file
+def _page(storage: Storage, key: str, offset: int, limit: int) -> DatasetSamplePage:
     with storage.reading(key) as path, np.load(path) as arrays:
         contents = _Contents.model_validate_json(arrays["header"].tobytes())
         labels, samples = arrays.get("labels"), _mapped(path, "samples.npy")
@@ -70,7 +72,7 @@ def _page(storage: Storage, key: str, shown: slice) -> DatasetSamplePage:
                 image=_png(samples[i]) if columns is None else None,
                 row=None if columns is None else _row(columns, samples[i]),
             )
-            for i in order[shown]
+            for i in order[offset : offset + limit]
         ]
         return DatasetSamplePage(items=items, total=len(samples))
 

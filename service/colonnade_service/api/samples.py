@@ -2,7 +2,9 @@
 
 import base64
 import re
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from fastapi import Request
 
@@ -11,11 +13,14 @@ from colonnade_service import limits, readers
 from colonnade_service.api.bodies import BINARY, MULTIPART, media_type, parse_json
 from colonnade_service.errors import Invalid, WrongMediaType
 from colonnade_service.inference import Samples, compute, joined
+from colonnade_service.readers.event_loop import NeedsThread
 from colonnade_service.readers.formats import HEAD_BYTES, format_of
 
+T = TypeVar("T")
 Files = list[tuple[str, bytes]]
 
 _QUICK_BYTES = 8192
+_BODY = "The body"
 _EXPECTED = {
     "images": "This model takes images. Send one as the body, several as multipart 'files', or JSON: "
     '{"images": ["base64…"]}.',
@@ -46,9 +51,17 @@ async def read(request: Request, input: ImageInput | TableInput) -> tuple[Sample
     declared = media_type(request)
     if declared == MULTIPART:
         files = await _form_files(request, input)
-        return await compute(sum(len(data) for _, data in files) < _QUICK_BYTES, _read_files, files, input)
+        return await run_reader(sum(len(data) for _, data in files), _read_files, files, input)
     body = await request.body()
-    return await compute(len(body) < _QUICK_BYTES, _read_body, body, declared, input)
+    return await run_reader(len(body), _read_body, body, declared, input)
+
+
+async def run_reader(body_size: int, reader: Callable[..., T], *args: Any) -> T:
+    """A small body is read on the spot, which is faster, unless it turns out to hold much."""
+    if body_size < _QUICK_BYTES:
+        with suppress(NeedsThread):
+            return reader(*args)
+    return await compute(False, reader, *args)
 
 
 async def _form_files(request: Request, input: ImageInput | TableInput) -> Files:
@@ -70,7 +83,7 @@ def _read_body(body: bytes, declared: str, input: ImageInput | TableInput) -> tu
         is_json = body.startswith(b"{") or format_of(body) != "picture"
     else:
         is_json = format_of(body[:HEAD_BYTES].translate(None, _UTF16_BYTES)) == "JSON"
-    return _read_json(parse_json(body), input) if is_json else _read_files([("The body", body)], input)
+    return _read_json(parse_json(body), input) if is_json else _read_files([(_BODY, body)], input)
 
 
 def _read_files(files: Files, input: ImageInput | TableInput) -> tuple[Samples, list[str]]:
@@ -85,9 +98,13 @@ def _read_files(files: Files, input: ImageInput | TableInput) -> tuple[Samples, 
     for name, data in files:
         if format_of(data) == "picture":
             raise WrongMediaType(f"{name} is an image. {_EXPECTED['table']}")
-        table, noted = readers.read_table_rows(data, input)
+        place = "" if name == _BODY else f"{name}: "
+        try:
+            table, noted = readers.read_table_rows(data, input)
+        except InputError as error:
+            raise type(error)(f"{place}{error}") from None
         tables.append(table)
-        warnings += noted
+        warnings += [place + warning for warning in noted]
         limits.check(sum(map(len, tables)), limits.MAX_ITEMS, "rows in the request")
     return joined(tables), warnings
 

@@ -85,7 +85,6 @@ class _Run:
         except Refusal as refusal:
             if refusal.status == 413:
                 return self.send_to_batch_job(file)
-            refusal.args = (f"{file}: {refusal}",)
             raise
         self.answers += [{"file": str(file), "sample": f"row {n}", **a} for n, a in enumerate(answers, 1)]
         return None

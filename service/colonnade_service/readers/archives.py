@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
 
@@ -129,5 +130,8 @@ def _parts(path: str) -> tuple[str, ...]:
 
 def _tidied(entries: list[Entry]) -> list[Entry]:
     """Without what operating systems and editors leave behind, and in an order that no archiver affects."""
-    kept = (entry for entry in entries if entry.parts and not any(map(_CLUTTER.fullmatch, entry.parts)))
+    # A folder that holds everything may be hidden, as .cache is.
+    levels = zip(*{entry.parts[:-1] for entry in entries}, strict=False)
+    wrappers = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    kept = (e for e in entries if e.parts and not any(map(_CLUTTER.fullmatch, e.parts[wrappers:])))
     return sorted(kept, key=lambda entry: entry.parts)

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 from colonnade import InputError
@@ -16,6 +17,7 @@ _GAPS |= {"#ref!", "#num!", "#name?", "#null!"}
 _NUMBER_GAPS = _GAPS | {"none", "nil", "missing", "unknown", "n.d.", "-", "--", "–", "—", ".", "-nan"}
 
 _CURRENCY = r"(?:(?:US|[ACR])?\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|INR)"
+_UNIT = re.compile(f"%|{_CURRENCY}")
 _DRESSED = re.compile(
     rf"(?P<before>[-+(]? ?{_CURRENCY}? ?[-+(]?)(?P<digits>[\d.,' ]*\d[.,]?)(?P<exponent>[eE][-+]?\d+)?"
     rf" ?(?P<percent>%?){_CURRENCY}?(?P<after>[-)]?)",
@@ -25,6 +27,7 @@ _DIGITS = {
     mark: re.compile(rf"(\d*|[1-9]\d?\d?(?:([{other}' ])(?:\d\d\2)*\d\d\d)(?:\2\d\d\d)*)(?:[{mark}](\d*))?")
     for mark, other in (".,", ",.")
 }
+_VOTERS = 20_000
 _SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
 _LOOKALIKES = str.maketrans("−–’", "--'")
 
@@ -58,6 +61,16 @@ def is_gap_among_numbers(text: str) -> bool:
 
 def is_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text))
+
+
+def is_time(text: str) -> bool:
+    return bool(re.fullmatch(_TIME, text, re.IGNORECASE))
+
+
+def unit(text: str) -> str:
+    """The currency or percent sign beside a number."""
+    found = _UNIT.search(text)
+    return found[0] if found else ""
 
 
 def readings(text: str) -> dict[str, float]:
@@ -101,5 +114,5 @@ def number(text: str, notation: Notation) -> float | None:
 def notation_of(texts: Iterable[str], default: Notation) -> Notation:
     """The notation of most of the numbers that can be read in one way only."""
     marked = (readings(text) for text in texts if "," in text or "." in text)
-    votes = Counter(mark for found in marked if len(found) == 1 for mark in found)
+    votes = Counter(mark for found in islice(marked, _VOTERS) if len(found) == 1 for mark in found)
     return Notation(votes.most_common(1)[0][0], True) if votes else default

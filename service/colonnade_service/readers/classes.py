@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from colonnade import InputError
 from colonnade.errors import require
 from colonnade_service import limits
-from colonnade_service.readers.cells import readings
+from colonnade_service.readers.cells import is_date, readings
 from colonnade_service.readers.text import listed, loose, shown
 
 _FEW_SAMPLES = 3
 _MANY_CLASSES = 20
+_GRADES = 11  # 0 to 5 stars, in halves
 
 
 def as_labels(texts: Sequence[str]) -> NDArray[np.str_]:
@@ -41,15 +42,24 @@ def check_classes(counts: Counter[str], where: str) -> list[str]:
 
 
 def check_not_measurements(counts: Counter[str], where: str) -> None:
-    numbers = [max(readings(text).values(), default=None) for text, _ in counts.most_common(1000)]
+    texts = [text for text, _ in counts.most_common(1000)]
+    numbers = [max(found.values()) for found in map(readings, texts) if found]
+    singles = sum(count == 1 for count in counts.values())
     is_varied = len(counts) > _MANY_CLASSES
-    if None in numbers:
+    if sum(map(is_date, texts)) > 0.9 * len(texts):
+        kind, is_unfit = "dates", is_varied
+    elif len(numbers) < 0.9 * len(texts):
         kind, is_unfit = "identifiers or free text", is_varied and len(counts) > 0.9 * counts.total()
-    elif any(number and not number.is_integer() for number in numbers):
-        kind, is_unfit = "continuous measurements", is_varied or len(counts) > max(5, counts.total() / 2)
+    elif not all(number.is_integer() for number in numbers):
+        kind = "continuous measurements"
+        is_unfit = (
+            is_varied or len(counts) > max(5, counts.total() / 2) or (singles > 0 and len(counts) > _GRADES)
+        )
     else:
-        singles = sum(count == 1 for count in counts.values())
-        kind, is_unfit = "continuous measurements or identifiers", is_varied and singles >= len(counts) / 3
+        # Classes that are numbered through may have a long tail.
+        is_numbering = max(numbers) <= len(counts) <= counts.total() / 4
+        kind = "continuous measurements or identifiers"
+        is_unfit = is_varied and singles >= len(counts) / 3 and not is_numbering
     if is_unfit:
         raise InputError(
             f"Found {kind} instead of classes in {where}: {len(counts):,} different values in "

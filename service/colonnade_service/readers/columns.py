@@ -16,14 +16,17 @@ from colonnade_service.readers import cells
 from colonnade_service.readers.text import shown, slips, tidy
 
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|idx|index|key|row|(row|record|serial|sample|case)[\W_]?"
-    r"(no|nr|num|number|id)\.?|no\.?|nr\.?|#|unnamed: \d+|__index_level_\d+__)|.*[a-z](Id|ID)"
+    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|(row|record|serial|sample|case)[\W_]?"
+    r"(no|nr|num|number|id)\.?|#|unnamed: \d+|__index_level_\d+__)|.*[a-z](Id|ID)"
 )
-_NUMBER_NAME = re.compile(r"(?i)(no|nr|num|number|code|key)\.?$")
+# Measurements have these names too: a quality index, the gas NO, a Reynolds number.
+_COUNTER_NAME = re.compile(r"(?i)idx|index|key|row|no\.?|nr\.?")
+_NUMBER_NAME = re.compile(r"(?i:(?<![a-z])(no|nr|num|key|phone)|number|code)\.?$|[a-z](No|Nr|Num|Key)$")
 _PLAIN_GAPS = pa.array(["", "NA", "N/A", "NaN", "nan", "null", "NULL", "?"])
-_UNIT = re.compile(r"(.*\d) ?([^\W\d_]{1,5}|°[CF]?)")
-_CODE = r"^0\d+$"  # leading zeros, as in a postcode
+_UNIT = re.compile(r"(.*\d)(?!(?:st|nd|rd|th|[A-H])$) ?([^\W\d_]{1,5}|°[CF]?)")  # 4th and 12B have none
+CODE = r"^0\d+$"  # leading zeros, as in a postcode
 _FEW = 10
+_ROWS_PER_GROUP = 50
 
 Values = NDArray[np.float64]
 
@@ -67,15 +70,16 @@ def parse(
     # A sample spares most text columns from being parsed cell by cell.
     sample = [text for text in texts[:: 1 + len(texts) // 200] if not cells.is_gap_among_numbers(text)]
     share = sum(bool(cells.readings(text)) for text in sample) / max(1, len(sample))
-    are_codes = not re.search("[.,]", "".join(sample)) and any(map(re.compile(_CODE).match, texts))
+    are_codes = not re.search("[.,]", "".join(sample)) and any(map(re.compile(CODE).match, texts))
     if share < 0.5 or are_codes:
-        if sample and sum(map(cells.is_date, sample)) >= 0.9 * len(sample):
+        are_slots = len(texts) <= min(24, len(positions) / 2) and all(map(cells.is_time, sample))
+        if not are_slots and sum(map(cells.is_date, sample)) >= 0.9 * len(sample) > 0:
             return Parsed(_gaps_only(texts, positions), flaw="holds dates or times")
-        units = [match for text in sample if (match := _UNIT.fullmatch(text)) and cells.readings(match[1])]
-        if len(units) == len(sample) > _FEW and len({match[2] for match in units}) <= 3:
+        dressed = [match for text in sample if (match := _UNIT.fullmatch(text)) and cells.readings(match[1])]
+        if len(dressed) == len(sample) > _FEW and len({match[2] for match in dressed}) <= 3:
             raise fault(sample[0], "is a number with a unit. Move the unit to the column's name.")
         return _categories(texts, positions)
-    numbers = []
+    numbers, notation = [], cells.notation_of(texts, notation)
     for text in texts:
         try:
             numbers.append(cells.number(text, notation))
@@ -83,9 +87,21 @@ def parse(
             raise fault(text, str(error)) from None
     words = [text for text, number in zip(texts, numbers, strict=True) if number is None]
     if not words:
+        # 0.5 beside 12% is a share, but 7 could be 7% too.
+        units = {
+            cells.unit(text): text
+            for text, n in zip(texts, numbers, strict=True)
+            if "%" in text or abs(n or 0) > 1
+        }
+        if "%" not in units:
+            units.pop("", None)
+        if len(units) > 1:
+            first, second, *_ = units.values()
+            raise fault(second, f"is in another unit than {shown(first)}. Write all numbers in the same one.")
         return Parsed(np.array(numbers)[positions])
     has_fractions = any(number and number % 1 > 0 for number in numbers)
-    if len(words) <= max(5, len(texts) / 100) and (len(texts) - len(words) > _FEW or has_fractions):
+    most_strays = max(5, len(texts) / (5 if has_fractions else 100))
+    if len(words) <= most_strays and (len(texts) - len(words) > _FEW or has_fractions):
         raise fault(words[0], "stands among numbers. Correct it, or leave the cell empty.")
     return _categories(
         texts, positions, f"{shown(name)} is read as categories, as it holds {shown(words[0])}."
@@ -102,18 +118,25 @@ def is_identifier(name: str, parsed: Parsed, is_first: bool, is_named: bool) -> 
         return False
     different = len(np.unique(values))
     if _ID_NAME.fullmatch(name):
-        return different > max(2, count / 2)
+        # A few stores describe their rows. Patients with a few visits each give their labels away.
+        return different > max(2, min(count / 2, max(2 * _FEW, count / _ROWS_PER_GROUP)))
+    if _COUNTER_NAME.fullmatch(name) and different == count > 2:
+        return True
     if parsed.categories is not None:
         return different == count >= _FEW or different > max(2 * _FEW, count / 2)
     if different == count >= _FEW and np.ptp(values) == count - 1:
         return True
-    if not is_first or count < 2 * _FEW:
+    if count < 2 * _FEW or different <= 0.9 * count:
         return False
-    is_large = np.median(values) >= 100_000
-    if (not is_named or _NUMBER_NAME.search(name)) and is_large and different > 0.9 * count:
-        return True
-    steps = np.diff(values)
-    return bool((steps > 0).all() and (is_large or np.median(steps) == 1))
+    steps, typical = np.diff(values), np.median(values)
+    is_rising = bool((steps > 0).all())
+    if _NUMBER_NAME.search(name) or (is_first and not is_named):
+        is_serial = typical >= 100_000 and (is_first or values.max() < 10 * values.min())
+        if is_serial or (is_named and is_rising):
+            return True
+    # A table may be sorted by a measurement, but values this close together would include ties.
+    is_dense = count > 10 * np.median(steps)
+    return is_first and is_rising and bool(is_dense or values[0] > 10 * np.ptp(values) > 1000)
 
 
 def _plain_numbers(column: pa.ChunkedArray, notation: cells.Notation) -> Values | None:
@@ -131,7 +154,7 @@ def _plain_numbers(column: pa.ChunkedArray, notation: cells.Notation) -> Values 
     if np.isinf(values).any():
         return None
     are_whole = not (np.floor(values) < values).any()
-    return None if are_whole and pc.any(pc.match_substring_regex(column, _CODE)).as_py() else values
+    return None if are_whole and pc.any(pc.match_substring_regex(column, CODE)).as_py() else values
 
 
 def _categories(texts: list[str], positions: NDArray[np.int32], warning: str | None = None) -> Parsed:
@@ -142,7 +165,7 @@ def _categories(texts: list[str], positions: NDArray[np.int32], warning: str | N
         return Parsed(_gaps_only(texts, positions), flaw=flaw)
     if "NA" in counts and names and all(re.fullmatch("[A-Z]{2}|EMEA|APAC|LATAM", name) for name in names):
         names.add("NA")  # Namibia or North America, among other such codes
-    usual = slips({name: counts[name] for name in names})
+    usual = slips({name: counts[name] for name in names}, only_rare=False)
     categories = tuple(sorted(names - set(usual)))
     codes = {category: code for code, category in enumerate(categories)}
     values = np.array([codes.get(usual.get(text, text), np.nan) for text in texts], dtype=np.float64)

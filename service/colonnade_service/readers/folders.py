@@ -27,7 +27,9 @@ _SPLIT_WORDS = {
     "train": "train|training",
     "validation": "val|valid|validation|validate|dev",
     "test": "test|testing|eval|evaluation|holdout",
+    "unlabelled": "unlabell?ed|unsup|unsupervised|pred|predict|predictions?|inference|submission",
 }
+_CONTAINER_NAME = re.compile(r"images|imgs?|data|datasets?|(batch|part|fold|set|split)[\W_]?\d+", re.I)
 _SIZES_SAMPLED = 200
 _BLOCK = 256
 _PIXELS_IN_MEMORY = 400_000_000
@@ -60,6 +62,7 @@ def read_folders(entries: list[Entry], name: str, options: ReadOptions, progress
     images, kept = _decode_all(entries, sizes, shape, progress, warnings)
     places = [places[position] for position in kept]
     images, names = pictures.without_unused_colour(images), as_names([place.entry.name for place in places])
+    warnings += pictures.check_contrast(images, name)
     if not options.labelled:
         return Dataset(images, names, warnings=warnings)
     labels, splits = [place.folders[0] for place in places], [place.split for place in places]
@@ -90,6 +93,15 @@ def _in_classes(places: list[_Place], name: str, warnings: list[str]) -> list[_P
         warnings.append(
             f"Left out {counted(len(strays), 'picture')} outside class folders: {listed(strays)}."
         )
+    inner: defaultdict[str, set[str]] = defaultdict(set)
+    for place in classed:
+        inner[place.folders[0]].update(place.folders[1:2])
+    for folder, below in inner.items():
+        require(
+            len(below) < 2 or not _CONTAINER_NAME.fullmatch(folder),
+            f"In {name}, the classes could be {listed(map(shown, inner))}, or the folders inside "
+            f"{shown(folder)}: {listed(map(shown, sorted(below)))}. Send only the class folders.",
+        )
     if nested := next((place for place in classed if len(place.folders) > 1), None):
         warnings.append(
             f"Folders inside a class folder belong to that class: {nested.entry.name} counts as "
@@ -107,26 +119,30 @@ def _unwrapped(places: list[_Place]) -> list[_Place]:
 
 def _in_splits(places: list[_Place]) -> list[_Place]:
     """Recognise split/class and class/split. Beside "bus", "train" is a class."""
-    top = _top(places)
-    if not _are_splits(top) and _are_splits(_top([place.below() for place in places])):
+    if not _are_splits(places) and _are_splits([place.below() for place in places]):
         places = [
             _Place(entry, (*folders[1::-1], *folders[2:])) for entry, folders, _ in places if folders[1:]
         ]
-        top = _top(places)
-    if not _are_splits(top):
+    if not _are_splits(places):
         return places
-    split_of = {folder: _split_of(folder) for folder in top}
+    split_of = {folder: _split_of(folder) for folder in _top(places)}
     inside = defaultdict(list)
     for entry, folders, _ in places:
         if folders and (split := split_of[folders[0]]):
             inside[split].append(_Place(entry, folders[1:], split))
+    require(
+        "train" in inside, f"None of these splits is for training: {listed(map(shown, sorted(split_of)))}."
+    )
+    inside.pop("unlabelled", None)
     train = _unwrapped(inside.pop("train"))
     classes = _top(train)
     spellings = {loose(name): name for name in sorted(classes)}
     for others in inside.values():
         others = others if _top(others) <= classes else _unwrapped(others)
         names = {name: spellings.get(loose(name), name) for name in _top(others) - classes}
-        train += [_Place(e, (names.get(f[0], f[0]), *f[1:]), split) for e, f, split in others if f]
+        others = [_Place(e, (names.get(f[0], f[0]), *f[1:]), split) for e, f, split in others if f]
+        if _top(others) & classes:  # else it has no labels, as in test/unknown or val/images
+            train += others
     return train
 
 
@@ -134,10 +150,12 @@ def _top(places: list[_Place]) -> set[str]:
     return {place.folders[0] for place in places if place.folders}
 
 
-def _are_splits(folders: set[str]) -> bool:
-    splits = [_split_of(folder) for folder in folders]
+def _are_splits(places: list[_Place]) -> bool:
+    splits = [_split_of(folder) for folder in _top(places)]
+    if "train" not in splits and not any(place.folders[1:] for place in places):
+        return False
     # "train station" and "test tube" are classes if most folders beside them are.
-    return "train" in splits and len(set(splits) - {None}) > 1 and splits.count(None) <= len(splits) / 2
+    return len(set(splits) - {None}) > 1 and splits.count(None) <= len(splits) / 2
 
 
 def _split_of(folder: str) -> str | None:

@@ -24,7 +24,11 @@ from colonnade_service.readers.options import ReadOptions
 from colonnade_service.readers.text import listed, shown, tidy
 
 _ROLES = {"x": "x|images?|imgs?|data|features|inputs|arr0", "y": "y|labels?|targets?|arr1"}
-_SPLIT_WORDS = {"train": "(train|training)?", "validation": "val|valid|validation", "test": "test|testing"}
+_SPLIT_WORDS = {
+    "train": "(train|training)?",
+    "validation": "val|valid|validation|dev",
+    "test": "test|testing",
+}
 
 Array = NDArray[Any]
 
@@ -82,6 +86,9 @@ def read_npz(arrays: Arrays, options: ReadOptions) -> Dataset:
     warnings = [
         f"Left out {arrays.key('x', s)}, which has no labels." for s in arrays.splits if s not in splits
     ]
+    known = {arrays.key(role, split) for role in _ROLES for split in arrays.splits}
+    if others := [shown(key) for key in arrays.keys if key not in known]:
+        warnings.append(f"Ignored these arrays: {listed(others)}.")
     parts = [arrays.load("x", split) for split in splits]
     names = arrays.names(splits, parts)
     if parts[0].ndim <= 2:
@@ -97,6 +104,7 @@ def read_npz(arrays: Arrays, options: ReadOptions) -> Dataset:
         _, height, width, channels = parts[0].shape
         shape = (*pictures.common_size([(width, height)], options.image_size), 3 if channels > 2 else 1)
         images = pictures.without_unused_colour(_images(parts, shape, arrays.name))
+        warnings += pictures.check_contrast(images, arrays.name)
         dataset = Dataset(images, names, warnings=warnings)
     if not options.labelled:
         return dataset
@@ -157,8 +165,10 @@ def _images(parts: list[Array], shape: pictures.Shape, name: str) -> Images:
         alike = [other for other in parts if other.dtype == x.dtype]
         low, high = min(float(other.min()) for other in alike), max(float(other.max()) for other in alike)
         black, white = pictures.value_range(name, x.dtype, low, high)
+        if x.dtype.kind in "iu" and high == 1:  # black and white
+            white = 1
         for block in np.array_split(x, min(len(x), 1 + x.size // 2**22)):
-            block = block if x.dtype == np.uint8 else pictures.as_bytes(block, black, white)
+            block = block if x.dtype == np.uint8 and white == 255 else pictures.as_bytes(block, black, white)
             if block.shape[1:] != shape:
                 planes = block[..., 0] if block.shape[3] == 1 else block
                 block = np.array([pictures.fit(Image.fromarray(pixels), shape) for pixels in planes])

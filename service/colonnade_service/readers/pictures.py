@@ -16,6 +16,7 @@ from colonnade import ImageInput, InputError
 from colonnade.errors import require
 from colonnade.inputs import Images
 from colonnade_service import limits
+from colonnade_service.readers import event_loop
 from colonnade_service.readers.formats import format_of, parsing
 from colonnade_service.readers.options import DEFAULT_IMAGE_SIZE
 
@@ -32,7 +33,9 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_QUICK_PIXELS = 100_000
 _HUGE_PIXELS = 30_000_000
+_DIM = 32
 _one_huge_picture_at_a_time = threading.Lock()
 
 pi_heif.register_heif_opener()
@@ -48,6 +51,8 @@ def read_images(files: list[tuple[str, bytes]], model_input: ImageInput) -> Imag
     pictures = [open_picture(name, data) for name, data in files]
     pixels = sum(picture.width * picture.height for picture in pictures)
     limits.check(pixels, limits.MAX_REQUEST_PIXELS, "pixels in the request")
+    if pixels + len(files) * model_input.width > _QUICK_PIXELS:
+        event_loop.leave()
     images = np.empty((len(files), *model_input.shape), dtype=np.uint8)
     for position, ((name, _), picture) in enumerate(zip(files, pictures, strict=True)):
         images[position] = decode(name, picture, model_input.shape)
@@ -142,6 +147,18 @@ def without_unused_colour(images: Images) -> Images:
     blocks = np.array_split(images, 1 + images.size // 2**24)
     is_grey = all((block[..., :1] == block[..., 1:]).all() for block in blocks)
     return images[..., :1].copy() if is_grey else images
+
+
+def check_contrast(images: Images, name: str) -> list[str]:
+    """Refuse a dataset in which nothing can be seen, and warn about a very dark one."""
+    low, high = int(images.min()), int(images.max())
+    require(
+        high - low > 1,
+        f"All pictures in {name} are blank. Transparency is laid over white, which hides white drawings, "
+        "and 16-bit pixels are taken to run to 65,535.",
+    )
+    advice = "Scale the pixels to the whole range of their type, for training and prediction alike."
+    return [f"The brightest pixel is only {high} of 255. {advice}"] if high < _DIM else []
 
 
 def value_range(name: str, dtype: np.dtype[Any], low: float, high: float) -> tuple[float, float]:

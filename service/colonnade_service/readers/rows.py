@@ -101,6 +101,8 @@ def read_rows_for(source: Source, model_input: TableInput, max_rows: int) -> Dat
     notations = [layout.notations[position] for position in positions]
     table, warnings = _convert(ordered(), schema, notations, f"In {source.unit}")
     require(lines, f"{source.name} has no data rows.")
+    if blanks := [str(line) for line in layout.blank_lines if lines[0] - 1 <= line < lines[-1]]:
+        warnings.append(f"Empty rows get no answer, so later ones move up: {source.unit} {listed(blanks)}.")
     return Dataset(table, layout.places(lines), warnings=layout.warnings + warnings)
 
 
@@ -142,6 +144,7 @@ def _positions(layout: Layout, schema: _Schema) -> list[int]:
         f"The table has no header and {counted(width, 'column')}, but the model takes "
         f"{counted(len(schema.names), 'column')}: {listed(map(shown, schema.names), 30)}.",
     )
+    layout.warnings.append("The table has no header, so its columns are taken as in the training file.")
     return schema.find(layout.names, "the table")
 
 

@@ -23,6 +23,7 @@ import pyarrow.parquet
 from colonnade import InputError
 from colonnade.errors import require
 from colonnade_service import limits
+from colonnade_service.readers import event_loop
 from colonnade_service.readers.archives import open_zip
 from colonnade_service.readers.formats import format_of, parsing
 from colonnade_service.readers.text import EAST_ASIAN, UNICODE, encoding_of, listed, shown
@@ -55,6 +56,8 @@ class Source:
 def open_table(data: bytes, name: str, max_cells: int) -> Source:
     require(data, f"{name} is empty.")
     found = format_of(data)
+    if found != "text":
+        event_loop.leave()
     if found == "Parquet":
         return _parquet(data, name, max_cells)
     if found == "XLS" or (found == "zip" and is_workbook(open_zip(io.BytesIO(data), name).namelist())):
@@ -95,7 +98,7 @@ def _lines(data: bytes, name: str, encoding: str) -> Iterator[str]:
         while line := text.readline(limits.MAX_LINE_LENGTH + 1):
             if len(line) > limits.MAX_LINE_LENGTH:
                 limits.check(len(line), limits.MAX_LINE_LENGTH, f"characters in a line of {name}")
-            yield line
+            yield line.removeprefix("\ufeff")  # where files were joined
 
 
 def _records(lines: Iterable[str], name: str, delimiter: str) -> Iterator[Row]:
@@ -109,6 +112,8 @@ def _records(lines: Iterable[str], name: str, delimiter: str) -> Iterator[Row]:
     line = 1
     try:
         for cells in reader:
+            if delimiter == " " and cells[:1] == ["#"]:
+                cells[:2] = [" ".join(cells[:2])]
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -119,7 +124,7 @@ def _records(lines: Iterable[str], name: str, delimiter: str) -> Iterator[Row]:
 
 def _delimiter(lines: list[str]) -> str:
     """The one that splits the most lines into equally many cells."""
-    lines = [line for line in lines if line.strip() and not line.startswith("#")]
+    lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
 
     def agreement(delimiter: str) -> int:
         rows = [line.split() for line in lines] if delimiter == " " else []
@@ -135,7 +140,7 @@ def _delimiter(lines: list[str]) -> str:
 
 def _bulk(data: bytes, encoding: str, delimiter: str, first: int, width: int) -> pa.Table | None:
     """Parse on all cores. That suits only files with one row on every line and no padded quotes."""
-    if delimiter == " " or not delimiter.isascii() or b' "' in data:
+    if delimiter == " " or not delimiter.isascii() or b' "' in data or b"\n\xef\xbb\xbf" in data:
         return None
     names = [str(position) for position in range(width)]
     codec = codecs.lookup(encoding).name

@@ -1,5 +1,6 @@
 """Turns an uploaded table into a dataset: picks the label, types the columns, sets some aside."""
 
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -37,6 +38,11 @@ def read_table(source: Source, options: ReadOptions, progress: Progress) -> Data
         )
     # Spreadsheets leave columns behind that have neither a name nor content.
     used = [i for i, name in enumerate(layout.names) if (name and layout.has_header) or _is_filled(table[i])]
+    require(
+        len(used) > 1 or not options.labelled,
+        f"{source.name} has only one column. Separate the cells by commas, semicolons or tabs, and put no "
+        "quotes around whole lines.",
+    )
     label = _label_position(layout, used, wanted, options.labelled)
     labels, unlabelled = None, 0
     if label is not None and options.labelled:
@@ -153,7 +159,9 @@ def _read_labels(
     texts, positions = columns.distinct(column)
     # "NA" and "None" are classes, unless all the other labels are numbers.
     known = [text for text in texts if not cells.is_gap_among_numbers(text)]
-    if len(known) > 1 and all(map(cells.readings, known[:1000])):
+    if len(known) > 1 and all(
+        cells.readings(text) and not re.match(columns.CODE, text) for text in known[:1000]
+    ):
         texts = ["" if cells.is_gap_among_numbers(text) else text for text in texts]
     else:
         texts = ["" if text.startswith("#") and cells.is_gap(text) else text for text in texts]
@@ -167,7 +175,7 @@ def _read_labels(
     positions = positions[has_label]
     counts: Counter[str] = columns.tally(texts, positions)
     check_not_measurements(counts, where)
-    if len(counts) <= 2 * limits.MAX_CLASSES and (usual := slips(counts)):
+    if len(counts) <= 2 * limits.MAX_CLASSES and (usual := slips(counts, only_rare=True)):
         texts = [usual.get(text, text) for text in texts]
         counts = columns.tally(texts, positions)
         changes = (f"{shown(slip)} as {shown(name)}" for slip, name in usual.items())

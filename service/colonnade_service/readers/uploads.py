@@ -31,6 +31,13 @@ class _Upload:
     content: list[Entry] | npz.Arrays | sources.Source
     ignored: list[str]
 
+    def noting_ignored(self, dataset: Dataset) -> Dataset:
+        if self.ignored:
+            dataset.warnings.append(
+                f"Ignored {counted(len(self.ignored), 'other file')}: {listed(self.ignored)}."
+            )
+        return dataset
+
 
 def read_dataset(
     path: Path | str, filename: str, options: ReadOptions, progress: Progress = SILENT
@@ -44,11 +51,9 @@ def read_dataset(
             dataset = npz.read_npz(upload.content, options)
         else:
             dataset = folders.read_folders(upload.content, name, options, progress)
-    if upload.ignored:
-        dataset.warnings.append(
-            f"Ignored {counted(len(upload.ignored), 'other file')}: {listed(upload.ignored)}."
-        )
-    return dataset
+    if options.label and not isinstance(upload.content, sources.Source):
+        dataset.warnings.append("Ignored the option label, which names a column in a table file.")
+    return upload.noting_ignored(dataset)
 
 
 def read_for_model(path: Path | str, filename: str, model_input: ImageInput | TableInput) -> Dataset:
@@ -60,10 +65,10 @@ def read_for_model(path: Path | str, filename: str, model_input: ImageInput | Ta
         if isinstance(upload.content, sources.Source):
             if isinstance(model_input, ImageInput):
                 raise InputError(f"The model takes images, but {name} is a table.")
-            return read_rows_for(upload.content, model_input, limits.MAX_ROWS)
+            return upload.noting_ignored(read_rows_for(upload.content, model_input, limits.MAX_ROWS))
         if isinstance(model_input, TableInput):
             raise InputError(f"The model takes the rows of a table, but {name} holds images.")
-        return folders.read_pictures_for(upload.content, model_input)
+        return upload.noting_ignored(folders.read_pictures_for(upload.content, model_input))
 
 
 @contextmanager

@@ -8,8 +8,10 @@ import csv
 import io
 import re
 import sys
+from collections import defaultdict
+from collections.abc import Iterator
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 
 def cell_text(cell: object) -> str:
@@ -22,15 +24,32 @@ def cell_text(cell: object) -> str:
     return re.sub("[\r\n]", " ", str(cell))
 
 
+def rows_of(sheet: CalamineSheet, has_merges: bool) -> Iterator[list[str]]:
+    """A cell that is merged over several rows counts for each of them."""
+    merges = defaultdict(list)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
+        merges[top].append((column - (sheet.start or (0, 0))[1], bottom))
+    spanning: dict[int, tuple[int, str]] = {}
+    for number, cells in enumerate(sheet.iter_rows()):
+        row = list(map(cell_text, cells))
+        spanning = {column: span for column, span in spanning.items() if span[0] >= number}
+        for column, (_, text) in spanning.items():
+            row[column] = text
+        spanning |= {c: (bottom, row[c]) for c, bottom in merges.get(number, ()) if 0 <= c < len(row)}
+        yield row
+
+
 def main(max_cells: int, max_bytes: int) -> None:
     if sys.platform == "linux":
         import resource
 
         hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
         resource.setrlimit(resource.RLIMIT_DATA, (max_bytes if hard < 0 else min(max_bytes, hard), hard))
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
+    data = sys.stdin.buffer.read()
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    has_merges = b"META-INF/manifest.xml" not in data  # calamine cannot read those of an ODS
     sheets = [
-        workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
+        workbook.get_sheet_by_name(sheet.name, load_merged_cells=has_merges)
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
@@ -42,7 +61,7 @@ def main(max_cells: int, max_bytes: int) -> None:
     if (sheet.total_height + 1) * sheet.width > max_cells:
         raise MemoryError
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerows(map(cell_text, row) for row in sheet.iter_rows())
+    writer.writerows(rows_of(sheet, has_merges))
     if len(sizes) > 1:
         print(f'Read only the sheet "{sheet.name}", of {len(sizes)} sheets with content.', file=sys.stderr)
 

@@ -13,6 +13,7 @@ from colonnade_service.api.v2.messages import TensorMetadata
 from colonnade_service.api.v2.wire import Array
 from colonnade_service.errors import Invalid
 from colonnade_service.inference import Samples
+from colonnade_service.readers import event_loop
 from colonnade_service.readers.pictures import fit
 from colonnade_service.readers.text import listed, shown
 
@@ -65,6 +66,7 @@ def _pixels(array: Array, input: ImageInput) -> Samples:
         f"Images need the shape [n, height, width, 1, 3 or 4 channels], not {list(array.shape)}.",
     )
     limits.check(len(images) * input.width, limits.MAX_REQUEST_PIXELS, "pixels in the request")
+    event_loop.leave()
     planes = images[..., 0] if images.shape[3] == 1 else images
     return np.array([fit(Image.fromarray(pixels), input.shape) for pixels in planes])
 

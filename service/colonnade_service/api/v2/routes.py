@@ -12,6 +12,7 @@ from colonnade_service.api import health, problems
 from colonnade_service.api.bodies import BINARY, limited
 from colonnade_service.api.common import Ref
 from colonnade_service.api.context import Context, Shared, context_of
+from colonnade_service.api.samples import run_reader
 from colonnade_service.api.v2 import inputs, messages, outputs, wire
 from colonnade_service.api.v2.messages import InferenceRequest, OutputParameters
 from colonnade_service.database import Version
@@ -24,7 +25,6 @@ router = APIRouter(prefix="/v2", tags=_TAGS, responses=problems.documented_for_v
 Name = Annotated[str, Path(examples=["pets"])]
 VersionName = Annotated[str, Path(description="A version number or an alias.", examples=["3"])]
 
-_QUICK_BYTES = 8192
 _QUICK_VALUES = 20_000
 _IN_BINARY = {"application/octet-stream": {"schema": BINARY}}
 _INFERENCE: dict[str, Any] = {
@@ -118,7 +118,7 @@ async def infer(ref: Ref, request: Request) -> Response:
             body = await compute(False, wire.decompress, body, encoding)
             charge(len(body))
         header_length = request.headers.get(wire.HEADER_LENGTH)
-        asked, samples, warnings = await compute(len(body) < _QUICK_BYTES, _read, body, header_length, model)
+        asked, samples, warnings = await run_reader(len(body), _read, body, header_length, model)
         wanted = outputs.wanted(asked, model)
         answer = await (model.classify(samples) if model.classes else model.encode(samples, "code", None))
         is_quick = len(samples) * answer.shape[1] < _QUICK_VALUES
