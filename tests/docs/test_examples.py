@@ -20,6 +20,8 @@ from tests.service.harness import INPUTS, PATIENCE, eventually
 
 PAGES = ["../README.md", *sorted(page.name for page in (ROOT / "docs").glob("*.md"))]
 RUN_ELSEWHERE = {"cli.md", "clients.md"}
+# The Docker page's commands need a Docker engine, and are the only ones that do not run.
+OTHER_LANGUAGE = {"../README.md": "console", "clients.md": "ts", "docker.md": "bash"}
 
 
 def pages_with(language):
@@ -89,8 +91,6 @@ def test_no_example_escapes_these_tests_and_no_link_is_dead(page):
     path = Path(ROOT, "docs", page).resolve()
     text = path.read_text("utf-8")
     languages = set(re.findall(r"^```(\w+)", text, re.MULTILINE)) - {"json", "text"}
-    assert languages <= {"sh", "python"} | {"../README.md": {"console"}, "clients.md": {"ts"}}.get(
-        page, set()
-    )
+    assert languages <= {"sh", "python", OTHER_LANGUAGE.get(page)}
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
         assert (path.parent / target).exists(), target
