@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 from sklearn.utils import check_array
 
-from colonnade.errors import InputError, require
+from colonnade.errors import InputError, blaming_input, require
 from colonnade.table import Column, Table
 from colonnade.tensors import Indices, PreciseVector
 
@@ -19,6 +19,11 @@ Rows = NDArray[np.float32]
 Samples = Images | Table
 
 MAX_IMAGE_SIDE = 1024
+# A table with fewer columns is taken for pixels only if it is all on or off.
+_LEAST_PIXELS = 32
+# A standard deviation of this many times a column's usual reach is the work of outliers, such as 999999.
+_MOST_SPREAD = 10
+_REACH_SAMPLES = 10_000
 
 
 @dataclass(frozen=True)
@@ -82,17 +87,13 @@ class TableInput:
         require(self.means.shape == self.scales.shape == (count,), "the scaling does not fit the columns")
         require((self.scales > 0).all(), "a column's scale is not positive")
         require(((self.flagged >= 0) & (self.flagged < count)).all(), "a flagged column does not exist")
+        require(self.width, "The table holds no values.")
 
     @classmethod
     def learn(cls, table: Table, named: bool) -> "TableInput":
         numeric = [table.values[:, i] for i, column in enumerate(table.columns) if column.categories is None]
         means, scales, peaks, zeros, gaps = np.array([_describe(v) for v in numeric]).reshape(-1, 5).T
-        is_intensity = bool(
-            len(numeric) == len(table.columns)
-            and np.median(peaks) >= peaks.max() / 2 > 0
-            and zeros.mean() >= 0.25
-            and not (table.values < 0).any()
-        )
+        is_intensity = len(numeric) == len(table.columns) and _are_intensities(table.values, peaks, zeros)
         if is_intensity:
             scales = np.full(len(numeric), peaks.max())
         flagged = np.flatnonzero(gaps).astype(np.int32)
@@ -124,7 +125,7 @@ class TableInput:
             table = _as_table(samples)
             if self.named or table.columns == self.columns:
                 return table.select(self.columns)
-            samples = table.values
+            samples = table.select(tuple(Column(column.name) for column in table.columns)).values
         values = _as_numbers(samples)
         if values.shape[1] != len(self.columns):
             raise InputError(
@@ -160,24 +161,30 @@ class TableInput:
 Input = Annotated[ImageInput | TableInput, Field(discriminator="kind")]
 
 
+def as_samples(samples: Any) -> Any:
+    """Images, a Table if the columns have names, or else an array of numbers."""
+    if _has_names(samples):
+        return _as_table(samples)
+    with blaming_input():
+        are_images = np.asarray(samples).ndim > 2
+    return as_images(samples) if are_images else _as_numbers(samples)
+
+
 def learn_input(samples: Any) -> tuple[ImageInput | TableInput, Samples]:
     """Tell images from rows, and learn what the rows need for scaling."""
-    if _has_names(samples):
-        table = _as_table(samples)
-        require(len(table), "The table has no rows.")
-        return TableInput.learn(table, named=True), table
-    if np.asarray(samples).ndim > 2:
-        images = as_images(samples)
-        _, height, width, channels = images.shape
-        return ImageInput((height, width, channels)), images
-    values = _as_numbers(samples)
-    table = Table(tuple(Column(f"x{i}") for i in range(values.shape[1])), values)
+    samples = as_samples(samples)
+    if isinstance(samples, Table):
+        return TableInput.learn(samples, named=True), samples
+    if samples.ndim > 2:
+        return ImageInput(samples.shape[1:]), samples
+    table = Table(tuple(Column(f"x{i}") for i in range(samples.shape[1])), samples)
     return TableInput.learn(table, named=False), table
 
 
 def as_images(samples: Any) -> Images:
     """Contiguous uint8 of shape (n, height, width, channels)."""
-    images = np.asarray(samples)
+    with blaming_input():
+        images = np.asarray(samples)
     require(
         images.ndim in (3, 4) and images.size,
         f"Expected images of shape (n, height, width[, channels]), not {images.shape}.",
@@ -195,19 +202,43 @@ def _has_names(samples: Any) -> bool:
 
 
 def _as_table(samples: Any) -> Table:
-    return samples if isinstance(samples, Table) else Table.from_columns(samples)
+    table = samples if isinstance(samples, Table) else Table.from_columns(samples)
+    require(len(table), "The table has no rows.")
+    return table
 
 
 def _as_numbers(samples: Any) -> NDArray[np.float64]:
-    return check_array(samples, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
+    with blaming_input():
+        return check_array(samples, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
+
+
+def _are_intensities(values: NDArray[np.float64], peaks: PreciseVector, zeros: PreciseVector) -> bool:
+    """Whether dividing all the columns by one number drowns none of them."""
+    peak = peaks.max()
+    if not (np.median(peaks) >= peak / 2 > 0 and zeros.mean() >= 0.25) or (values < 0).any():
+        return False
+    if len(peaks) < _LEAST_PIXELS:
+        return not ((values > 0) & (values < peak)).any()
+    # A faint pixel is nearly always off. A flag or a rating beside large amounts is not.
+    return not ((peaks > 0) & (peaks < peak / 4) & (zeros < 0.95)).any()
 
 
 def _describe(column: NDArray[np.float64]) -> tuple[float, float, float, float, bool]:
-    """Mean, standard deviation, largest value, share of zeros, and whether there are gaps."""
+    """Centre, spread, largest value, share of zeros, and whether there are gaps."""
     known = column[~np.isnan(column)]
     if not len(known):
         return 0, 1, 0, 0, True
     size = np.abs(known).max() or 1  # squaring huge values would overflow
-    unit = known / size
-    spread = unit.std() * size if known.min() < known.max() else 0
-    return unit.mean() * size, spread or size, known.max(), (known == 0).mean(), len(known) < len(column)
+    centre, spread = _centre_and_spread(known / size)
+    return centre * size, spread * size or size, known.max(), (known == 0).mean(), len(known) < len(column)
+
+
+def _centre_and_spread(values: NDArray[np.float64]) -> tuple[float, float]:
+    """The mean and the standard deviation, unless outliers have inflated those past any use."""
+    spread = values.std() if values.min() < values.max() else 0
+    some = values[:: 1 + len(values) // _REACH_SAMPLES]
+    median = np.median(some)
+    # Each distance counts once, however often a zero or a code for "unknown" repeats.
+    distances = np.unique(np.abs(some[some != median] - median))
+    reach = np.quantile(distances, 0.9, method="lower") if len(distances) else spread
+    return (median, reach / 2) if spread > _MOST_SPREAD * reach else (values.mean(), spread)
