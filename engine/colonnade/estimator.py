@@ -5,22 +5,23 @@ HTTP and the command line. Its `field(init=False)` fields are its learned state,
 model file.
 """
 
-from dataclasses import dataclass, field, fields
-from functools import cache, cached_property
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from numbers import Integral
 from typing import Any, ClassVar, Self, dataclass_transform, get_type_hints
 
 import joblib
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from scipy.sparse import csr_array
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_is_fitted
 
-from colonnade.errors import InputError, require
+from colonnade.connectivity import Connectivity
+from colonnade.errors import InputError, blaming_input, require
 from colonnade.inputs import Input, Rows, Samples, learn_input
 from colonnade.progress import SILENT, CurvePoint, Progress
 from colonnade.tensors import Labels
@@ -36,7 +37,7 @@ class _DeclaredByFields(BaseEstimator):
         dataclass(cls, kw_only=True, eq=False, repr=False)
 
 
-class Estimator(_DeclaredByFields):
+class Estimator(TransformerMixin, _DeclaredByFields):
     input_kinds: ClassVar[tuple[str, ...]] = ("images", "table")
     encode_outputs: ClassVar[tuple[str, ...]] = ("code", "dense")
 
@@ -47,7 +48,25 @@ class Estimator(_DeclaredByFields):
     curve_: list[CurvePoint] = field(init=False)
 
     def fit(self, X: Any, y: Any = None, progress: Progress = SILENT) -> Self:
-        raise NotImplementedError
+        """Learn from scratch. A fit that fails leaves the estimator as it was."""
+        # Kernels trust the learned state to fit together, so it is built on a copy and adopted whole.
+        fresh = type(self)(**dict(self.checked_params()), n_jobs=self.n_jobs)
+        fresh.input_, samples = learn_input(X)
+        require(
+            fresh.input_.kind in self.input_kinds,
+            f"{type(self).__name__} takes uint8 images of shape (n, height, width[, channels]), not a table.",
+        )
+        fresh.curve_ = []
+
+        def record(point: CurvePoint) -> None:
+            fresh.curve_.append(point)
+            progress.on_point(point)
+
+        fresh._learn(samples, y, self._generator(), replace(progress, on_point=record))
+        for state in fields(self):
+            if not state.init:
+                setattr(self, state.name, getattr(fresh, state.name))
+        return self
 
     def transform(self, X: Any) -> Rows:
         """Dense features, one row per sample."""
@@ -57,7 +76,7 @@ class Estimator(_DeclaredByFields):
         """One sparse code per sample. `level` counts from 1 and defaults to the top."""
         raise NotImplementedError
 
-    def connectivity(self) -> Any:
+    def connectivity(self) -> Connectivity:
         """A JSON-ready report with at least `connectivity` and `layers`."""
         raise NotImplementedError
 
@@ -87,8 +106,8 @@ class Estimator(_DeclaredByFields):
         try:
             return self.params_model()(**params)
         except ValidationError as error:
-            first = error.errors()[0]
-            raise InputError(f"Invalid parameter {first['loc'][0]}: {first['msg']}.") from None
+            closest = max(error.errors(), key=lambda mistake: len(mistake["loc"]))
+            raise InputError(f"Invalid parameter {closest['loc'][0]}: {closest['msg']}.") from None
 
     @property
     def n_features_in_(self) -> int:
@@ -98,31 +117,23 @@ class Estimator(_DeclaredByFields):
     def _threads(self) -> int:
         return joblib.effective_n_jobs(self.n_jobs)
 
-    def _start_fit(self, X: Any) -> tuple[Any, np.random.Generator]:
-        """Check the parameters and learn `input_`. Returns the samples and the source of all randomness."""
-        self.checked_params()
-        input, samples = learn_input(X)
-        require(
-            input.kind in self.input_kinds,
-            f"{type(self).__name__} takes uint8 images of shape (n, height, width[, channels]), not a table.",
-        )
-        for name in list(vars(self)):
-            if isinstance(getattr(type(self), name, None), cached_property):
-                delattr(self, name)  # it belongs to an earlier fit
-        self.input_, self.curve_ = input, []
+    def _learn(self, samples: Any, y: Any, rng: np.random.Generator, progress: Progress) -> None:
+        """Set all the learned state but `input_`, which is there, and `curve_`, which `progress` fills."""
+        raise NotImplementedError
+
+    def _generator(self) -> np.random.Generator:
+        """The source of all randomness in one fit."""
         seed = self.random_state
         if not isinstance(seed, Integral):
-            seed = check_random_state(seed).randint(2**31)
-        return samples, np.random.default_rng(seed)
+            with blaming_input():
+                seed = check_random_state(seed).randint(2**31)
+        require(seed >= 0, f"random_state must not be negative, but is {seed}.")
+        return np.random.default_rng(seed)
 
     def _samples(self, X: Any) -> Any:
         """X, checked against what the model was trained on."""
         check_is_fitted(self)
         return self.input_.conform(X, type(self).__name__)
-
-    def _record(self, point: CurvePoint, progress: Progress) -> None:
-        self.curve_.append(point)
-        progress.on_point(point)
 
     def _check_encode_options(self, output: str, level: int | None, n_levels: int) -> None:
         allowed = " or ".join(self.encode_outputs)
@@ -136,8 +147,7 @@ class Estimator(_DeclaredByFields):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = "table" in self.input_kinds
         tags.input_tags.three_d_array = True
-        if tags.transformer_tags:
-            tags.transformer_tags.preserves_dtype = ["float32"]
+        tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
 
@@ -155,15 +165,30 @@ class Classifier(ClassifierMixin, Estimator):
     def _learn_classes(self, y: Any, samples: Samples) -> NDArray[np.intp]:
         """Learn `classes_`, and return each sample's position in it."""
         require(y is not None, f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        y = column_or_1d(y, warn=True)
-        assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
-        require(len(y) == len(samples), f"There are {len(samples)} samples but {len(y)} labels.")
-        self.classes_, targets = np.unique(y, return_inverse=True)
+        self.classes_, targets = classes_and_targets(y, len(samples))
         require(len(self.classes_) > 1, "Training needs at least two classes, but there is only one class.")
         return targets
 
 
-def described(description: str, **limits: Any) -> Any:
-    """The annotation of a parameter: `Annotated[int, described("…", ge=1)]`."""
-    return Field(description=description, **limits)
+def classes_and_targets(y: Any, n_samples: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The distinct labels in order, and each sample's position among them."""
+    with blaming_input():
+        labels = column_or_1d(y, warn=True)
+        require(len(labels) == n_samples, f"There are {n_samples} samples but {len(labels)} labels.")
+        if labels.dtype == object or isinstance(y, list | tuple):
+            _check_one_kind(np.asarray(y, dtype=object).ravel())
+        assert_all_finite(labels, input_name="y")
+        check_classification_targets(labels)
+    return np.unique(labels, return_inverse=True)
+
+
+def _check_one_kind(labels: NDArray[Any]) -> None:
+    """Beside text, NumPy would turn a NaN into the class "nan", and could not sort a None."""
+    odd = [at for at, label in enumerate(labels) if not isinstance(label, str)]
+    if 0 < len(odd) < len(labels):
+        raise InputError(f"The label of sample {odd[0]} is {labels[odd[0]]!r}, while others are text.")
+
+
+def given_or(value: Any, default: float) -> Any:
+    """For a parameter that may be 0, and whose default follows from the data."""
+    return default if value is None else value

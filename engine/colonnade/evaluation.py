@@ -1,6 +1,7 @@
 """Trains a model and measures it on samples that its training never saw."""
 
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,15 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from colonnade.errors import require
-from colonnade.estimator import Classifier, Estimator
-from colonnade.inputs import Samples, learn_input
+from colonnade.estimator import Classifier, Estimator, classes_and_targets
+from colonnade.inputs import Samples, as_samples, learn_input
 from colonnade.metrics import EvaluatedOn, Metrics, measure
 from colonnade.progress import SILENT, Progress
 from colonnade.splits import N_FOLDS, Positions, Split, duplicate_groups, folds
 
 # Below this, one fold holds too few samples for a steady figure.
 CROSS_VALIDATE_BELOW = 1000
+SPLIT_NAMES = ("train", "validation", "test")
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,9 @@ class _Plan:
 
 def train_and_evaluate(
     estimator: Estimator,
-    samples: Samples,
-    labels: NDArray[Any] | None,
-    splits: NDArray[np.str_] | None = None,
+    samples: Any,
+    labels: Any,
+    splits: Any = None,
     names: Any = None,
     progress: Progress = SILENT,
 ) -> tuple[Estimator, Metrics | None]:
@@ -39,14 +41,19 @@ def train_and_evaluate(
     on. Without them, the metrics come from the validation samples, a hold-out or cross-validation,
     and the model is then fitted on everything.
     """
+    samples = as_samples(samples)
     splits = np.full(len(samples), "train") if splits is None else np.asarray(splits)
+    require(
+        splits.shape == (len(samples),) and np.isin(splits, SPLIT_NAMES).all(),
+        f"splits must give one of {', '.join(SPLIT_NAMES)} for each sample.",
+    )
     if not isinstance(estimator, Classifier):
         return clone(estimator).fit(_take(samples, np.flatnonzero(splits != "test")), progress=progress), None
 
     require(labels is not None, "A classifier needs a labelled dataset.")
-    labels = np.asarray(labels)
-    classes, targets = np.unique(labels, return_inverse=True)
-    seed = estimator.random_state if isinstance(estimator.random_state, int) else 0
+    classes, targets = classes_and_targets(labels, len(samples))
+    labels = classes[targets]
+    seed = abs(int(estimator.random_state)) if isinstance(estimator.random_state, Integral) else 0
     plan = _plan(samples, targets, splits, np.random.default_rng(seed))
     refit = plan.evaluated_on != "test"
     n_fits = len(plan.splits) + refit
@@ -61,7 +68,7 @@ def train_and_evaluate(
         model = clone(estimator).fit(samples, labels, progress.part(1 - 1 / n_fits, 1))
 
     held = np.concatenate([held for _, held in plan.splits])
-    held_names = held if names is None else [names[i] for i in held]
+    held_names = held if names is None else np.asarray(names)[held]
     metrics = measure(
         np.vstack(answers), targets[held], list(map(str, classes)), held_names, plan.evaluated_on
     )
@@ -79,7 +86,9 @@ def training_memory(estimator: Estimator, samples: Samples, n_classes: int) -> i
     """An estimate of the bytes that `train_and_evaluate` needs, the samples included."""
     input, samples = learn_input(samples)
     stored = samples.nbytes if isinstance(samples, np.ndarray) else samples.values.nbytes
-    return 2 * stored + estimator.training_bytes(len(samples), input, n_classes)
+    # Each held-out sample's probabilities: a few copies for the metrics, and more while calibrating.
+    answers = 8 * n_classes * (2 * len(samples) + 5 * min(len(samples), 15_000))
+    return 2 * stored + answers + estimator.training_bytes(len(samples), input, n_classes)
 
 
 def _plan(samples: Samples, targets: Positions, splits: NDArray[np.str_], rng: np.random.Generator) -> _Plan:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
@@ -23,6 +24,14 @@ inlined: Any = numba.njit(nogil=True, error_model="numpy", forceinline=True)
 intrinsic: Any = numba.extending.intrinsic
 
 _I32 = ir.IntType(32)
+
+
+@kernel
+def aligned_zeros(dtype: Any, count: int) -> Any:
+    """Zeros that start on a cache line. A vector that straddles two costs two loads."""
+    spare = np.zeros(count + 64, dtype=dtype)
+    skip = (64 - np.int64(spare.ctypes.data % 64)) // spare.itemsize
+    return spare[skip : skip + count]
 
 
 class Lanes(types.Type):
@@ -201,6 +210,7 @@ excess = _lanewise(lambda builder, a, b: _call(builder, "usub.sat", a, b))
 above = _lanewise(lambda builder, a, b: builder.sext(_above(builder, a, b), a.type))
 #: a × b / 65536, rounded down, for uint16.
 scale = _lanewise(_scale)
+#: The square root of a + b.
 square_root = _lanewise(lambda builder, a, b: _call(builder, "sqrt", builder.fadd(a, b)))
 
 

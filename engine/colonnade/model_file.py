@@ -8,6 +8,7 @@ from numbers import Integral
 from os import PathLike
 from typing import Any, get_type_hints
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
@@ -61,10 +62,12 @@ def load(path: FilePath) -> Any:
         for name, value in state:
             setattr(model, name, value)
         model.check_state()
-        model.transform(model.input_.blank())
+        blank = model.input_.blank()
+        require(np.isfinite(model.transform(blank)).all(), "its weights overflow")
         if isinstance(model, Classifier):
-            n_answers = model.predict_proba(model.input_.blank()).shape[1]
-            require(n_answers == len(set(model.classes_)) == len(model.classes_), "the classes do not fit")
+            [answer] = model.predict_proba(blank)
+            require(len(answer) == len(set(model.classes_)) == len(model.classes_), "the classes do not fit")
+            require(np.isfinite(answer).all(), "its weights overflow")
         return model
 
 

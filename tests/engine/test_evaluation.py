@@ -1,6 +1,8 @@
+from dataclasses import field
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import softmax
 
@@ -13,15 +15,16 @@ class Memoriser(Classifier):
     """Right on rows that it was trained on, and says the first class otherwise."""
 
     fitted_on: ClassVar = []
+    answers_: dict = field(init=False)
 
-    def fit(self, X, y, progress=None):
-        samples, _ = self._start_fit(X)
-        self.answers = dict(zip(samples.values[:, 0], self._learn_classes(y, samples), strict=True))
+    def _learn(self, samples, y, rng, progress):
+        self.answers_ = dict(zip(samples.values[:, 0], self._learn_classes(y, samples), strict=True))
         self.fitted_on.append(len(samples))
-        return self
 
     def predict_proba(self, X):
-        return np.eye(len(self.classes_))[[self.answers.get(value, 0) for value in X.values[:, 0]]]
+        return np.eye(len(self.classes_))[
+            [self.answers_.get(value, 0) for value in self._samples(X).values[:, 0]]
+        ]
 
 
 def table(values):
@@ -50,6 +53,24 @@ def test_the_test_split_is_only_measured_on():
     assert metrics["per_class"]["b"] == {"precision": None, "recall": 0, "samples": 1}
     assert any("1 of the 4 test samples" in warning for warning in metrics["warnings"])
     assert any("never predicts them: c" in warning for warning in metrics["warnings"])
+
+
+@pytest.mark.parametrize(
+    "form", [dict, pd.DataFrame, lambda cells: pd.DataFrame(cells).to_numpy(dtype=object)]
+)
+def test_duplicates_are_found_in_whatever_fit_takes(form):
+    values = np.tile(np.arange(1000.0, 1040), 3)
+    _, metrics = train_and_evaluate(Memoriser(), form({"x": values}), ["a", "b"] * 60)
+    assert (metrics["samples"], metrics["accuracy"]) == (120, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("labels", "splits", "cause"),
+    [("abab", ["train", "train", "val", "val"], "splits must give"), ("aba", None, "4 samples but 3 labels")],
+)
+def test_labels_and_splits_must_fit_the_samples(labels, splits, cause):
+    with pytest.raises(InputError, match=cause):
+        train_and_evaluate(Memoriser(), table(range(4)), list(labels), splits)
 
 
 def test_a_class_of_one_is_trained_on_and_named():

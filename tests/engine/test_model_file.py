@@ -1,5 +1,6 @@
 import json
 import pickle
+from copy import copy
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 from sklearn.datasets import load_digits
 
-from colonnade import ALGORITHMS, InputError, draw_connectivity, load, read_notes, save
+from colonnade import ALGORITHMS, ASPClassifier, InputError, draw_connectivity, load, read_notes, save
 
 DIGITS = load_digits()
 IMAGES, LABELS = (DIGITS.images[:100] * 15).astype(np.uint8), DIGITS.target[:100].astype(str)
@@ -30,11 +31,31 @@ def contents(path):
 
 def test_a_model_comes_back_whole(saved):
     model, path = saved
-    copy = load(path)
-    assert copy.get_params() == model.get_params()
-    assert (copy.curve_, copy.connectivity()) == (model.curve_, model.connectivity())
-    np.testing.assert_array_equal(copy.transform(IMAGES), model.transform(IMAGES))
+    again = load(path)
+    assert again.get_params() == model.get_params()
+    assert (again.curve_, again.connectivity()) == (model.curve_, model.connectivity())
+    np.testing.assert_array_equal(again.transform(IMAGES), model.transform(IMAGES))
     assert read_notes(path) == {"source": "digits"}
+
+
+def test_parameters_changed_after_the_fit_do_not_change_the_answers(saved, tmp_path):
+    others = {"grid": 1, "pooling": "box", "patch_size": 2, "stride": 2, "n_columns": 9, "activity": 0.5}
+    others |= {"n_neurons": 1, "architecture": "N1", "fine_tune": "up_down", "n_components": 3}
+    changed = copy(saved[0])
+    changed.set_params(**{name: value for name, value in others.items() if name in changed.get_params()})
+    save(changed, tmp_path / "changed")
+    for model in (changed, load(tmp_path / "changed")):
+        np.testing.assert_array_equal(model.transform(IMAGES), saved[0].transform(IMAGES))
+        assert model.connectivity()["connectivity"] <= 1
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_model_that_answers_nan_is_refused(tmp_path):
+    model = ASPClassifier(n_columns=30, max_passes=2, random_state=0).fit(IMAGES, LABELS)
+    model.weights_ = np.full_like(model.weights_, 3e38)
+    save(model, tmp_path / "huge")
+    with pytest.raises(InputError, match="overflow"):
+        load(tmp_path / "huge")
 
 
 def test_connectivity_is_json_and_a_picture(saved):

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import field
-from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 from scipy.sparse import csr_array, vstack
-from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from colonnade.asp import selection
 from colonnade.asp.columns import check_size, margins
@@ -24,10 +23,10 @@ from colonnade.connectivity import Connectivity
 from colonnade.errors import require
 from colonnade.estimator import Classifier
 from colonnade.inputs import ImageInput, Images, Input, Rows
-from colonnade.progress import SILENT, CurvePoint, Progress
+from colonnade.progress import CurvePoint, Progress
 from colonnade.splits import Positions, Split, validation_splits
 from colonnade.tensors import Matrix, Vector
-from colonnade.threads import chunks, map_on_threads
+from colonnade.threads import chunks, in_chunks, map_on_threads
 
 CODE_SHARE = 0.05
 # This many images set the features' scale and decide on mirroring.
@@ -37,7 +36,7 @@ _IMAGES_PER_TASK = 32
 _MOST_PATCH_WINNERS = 50_000_000
 
 
-class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
+class ASPClassifier(Classifier, PoolerBase):
     """An augmented spatial pooler over image patches, with a linear SVM on the pooled margins.
 
     Images are uint8, of shape (n, height, width[, channels]).
@@ -88,10 +87,9 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
     biases_: Vector = field(init=False)
     calibration_: Calibration = field(init=False)
 
-    def fit(self, X: Any, y: Any = None, progress: Progress = SILENT) -> Self:
-        images, rng = self._start_fit(X)
+    def _learn(self, images: Images, y: Any, rng: np.random.Generator, progress: Progress) -> None:
         targets = self._learn_classes(y, images)
-        self.grid_ = Grid(int(self.grid), self.pooling)
+        self.grid_ = Grid(self.grid, self.pooling)
         self._learn_pooler(images, rng, progress.part(0, 0.05))
 
         progress.advance("choosing mirroring", 0.05)
@@ -109,7 +107,6 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
 
         splits = validation_splits(images, targets, rng, selection.HELD_OUT_FOR_C)
         self._learn_svm(self._solver(features, targets, rng), splits, progress.part(0.7, 1))
-        return self
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Calibrated scores per class; with two classes, the second's lead."""
@@ -138,11 +135,10 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
         images = self._samples(X)
         if output == "patches":
             self._check_patch_output(len(images))
-        encode = self._strongest_features if output == "code" else self._patch_winners
-        parts = map_on_threads(lambda part: encode(images[part]), self._tasks(len(images)), self._threads)
-        return vstack(list(parts), format="csr")
+        return self._by_chunks(self._strongest_features if output == "code" else self._patch_winners, images)
 
     def connectivity(self) -> Connectivity:
+        check_is_fitted(self)
         report = self.columns_.report(self.retina_.matrix_names, self.win_rates_)
         return {**report, "receptive_fields": self._fields(signed=self.retina_.whitens)}
 
@@ -173,7 +169,7 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
         require(size <= min(height, width), f"patch_size {size} does not fit in {width}×{height} pixels.")
         check_size(self.n_columns, channels * size**2 * (1 + self.whiten))
         patches = sample_patches(images, size, self._patch_count(len(images)), rng)
-        retina = self.retina_ = Retina.learn(patches, int(self.stride), self.whiten)
+        retina = self.retina_ = Retina.learn(patches, self.stride, self.whiten)
         self._learn_columns(
             lambda batch: retina.inputs(patches[batch]), len(patches), retina.topography, rng, progress
         )
@@ -185,7 +181,7 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
         """Settle mirroring and the features' scale, and return these images' features."""
         pooled = self._by_chunks(self._pooled, images)
         candidates = {}
-        for mirror in (False, True) if self.mirror is None else (bool(self.mirror),):
+        for mirror in (False, True) if self.mirror is None else (self.mirror,):
             if mirror:
                 pooled += self._by_chunks(self._pooled, images[:, :, ::-1])
             standardiser = Standardiser.learn(pooled)
@@ -199,7 +195,7 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
             )
             self.mirror_ = mirrored.loss < plain.loss
         else:
-            self.mirror_ = bool(self.mirror)
+            self.mirror_ = self.mirror
         self.standardiser_, features = candidates[self.mirror_]
         return features
 
@@ -209,7 +205,7 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
             point = CurvePoint(
                 stage="choosing C", step=step, loss=trial.loss, validation_accuracy=trial.accuracy
             )
-            self._record(point, progress)
+            progress.on_point(point)
             progress.advance("choosing C", 0.8 * step / (step + 1))
 
         progress.advance("choosing C", 0)
@@ -232,18 +228,13 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
         assert isinstance(self.input_, ImageInput)
         return self.input_.shape
 
-    @cached_property
-    def _windows(self) -> tuple[Rows, Rows]:
+    def _pooled(self, images: Images) -> Rows:
         rows, columns = (
-            pooling_windows(self.retina_.n_positions(side), self.grid, self.pooling)
+            pooling_windows(self.retina_.n_positions(side), self.grid_.cells, self.grid_.shape)
             for side in self._shape[:2]
         )
-        return rows, columns
-
-    def _pooled(self, images: Images) -> Rows:
-        return pooled_margins(images, self.retina_, self.columns_.encoding, self._windows).reshape(
-            len(images), -1
-        )
+        pooled = pooled_margins(images, self.retina_, self.columns_.encoding, (rows, columns))
+        return pooled.reshape(len(images), -1)
 
     def _features(self, images: Images) -> Features:
         pooled = self._pooled(images)
@@ -275,17 +266,10 @@ class ASPClassifier(TransformerMixin, Classifier, PoolerBase):
     def _check_patch_output(self, n_images: int) -> None:
         n_patches = math.prod(self.retina_.n_positions(side) for side in self._shape[:2])
         most = int(_MOST_PATCH_WINNERS / (n_patches * len(self.columns_) * self.columns_.activity))
+        require(most, "One image has too many winners over all its patches. Ask for code or dense instead.")
         require(n_images <= most, f"The limit for the winners of every patch is {most:,} images at a time.")
 
-    def _tasks(self, n_images: int) -> list[slice]:
-        return chunks(n_images, int(np.clip(math.ceil(n_images / self._threads / 2), 4, _IMAGES_PER_TASK)))
-
-    def _by_chunks(self, work: Callable[[Images], Rows], images: Images) -> Rows:
-        tasks = self._tasks(len(images))
-        results = map_on_threads(lambda part: work(images[part]), tasks, self._threads)
-        first = next(results)
-        joined = np.empty((len(images), first.shape[1]), dtype=first.dtype)
-        joined[tasks[0]] = first
-        for part, result in zip(tasks[1:], results, strict=True):
-            joined[part] = result
-        return joined
+    def _by_chunks(self, compute: Callable[[Images], Any], images: Images) -> Any:
+        threads = self._threads
+        size = min(max(math.ceil(len(images) / threads / 2), 4), _IMAGES_PER_TASK)
+        return in_chunks(compute, images, size, threads)

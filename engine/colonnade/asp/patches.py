@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from colonnade.asp.layout import Topography
 from colonnade.errors import require
-from colonnade.inputs import Images, Rows
+from colonnade.inputs import MAX_IMAGE_SIDE, Images, Rows
 from colonnade.lanes import full, kernel, load, square_root, store
 from colonnade.tensors import Matrix, Vector
 
@@ -34,10 +34,14 @@ class Retina:
     whitening: Matrix
 
     def check(self) -> None:
-        require(min(self.channels, self.size, self.stride) >= 1 and self.stride <= 1024, "a patch is empty")
+        require(min(self.channels, self.size) >= 1, "a patch is empty")
+        require(1 <= self.stride <= MAX_IMAGE_SIDE, "the stride is out of range")
         length = self.channels * self.size**2
         require(self.mean_patch.shape == (length,), "the mean patch has the wrong size")
         require(self.whitening.shape in ((0, 0), (length, length)), "the whitening has the wrong size")
+        # Larger values could overflow an overlap, and then the kernel's list of winners.
+        require((abs(self.mean_patch) <= 1).all(), "the mean patch is out of range")
+        require((abs(self.whitening) <= 2 / WHITENING_FLOOR**0.5).all(), "the whitening is out of range")
 
     @classmethod
     def learn(cls, patches: NDArray[np.uint8], stride: int, whiten: bool) -> "Retina":

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import field
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
-from scipy.sparse import csr_array, vstack
-from sklearn.base import TransformerMixin
+from scipy.sparse import csr_array
+from sklearn.utils.validation import check_is_fitted
 
 from colonnade.asp.columns import MAX_COLUMNS, Columns, check_size, margins
 from colonnade.asp.layout import Topography
@@ -18,10 +18,10 @@ from colonnade.connectivity import SHOWN_FIELDS, Connectivity, as_pictures
 from colonnade.errors import require
 from colonnade.estimator import Estimator
 from colonnade.inputs import Input, Rows
-from colonnade.progress import SILENT, CurvePoint, Progress
+from colonnade.progress import CurvePoint, Progress
 from colonnade.splits import Positions
 from colonnade.tensors import Vector
-from colonnade.threads import chunks, map_on_threads
+from colonnade.threads import in_chunks
 
 BATCH_SIZE = 2000
 _FEWEST_BATCHES, _MOST_BATCHES = 50, 200
@@ -113,7 +113,7 @@ class PoolerBase(Estimator):
             changes.append(np.count_nonzero(columns.connected != before) / len(columns.synapses))
             if (step + 1) % _BATCHES_PER_POINT == 0:
                 loss = float(np.mean(changes[-_BATCHES_PER_POINT:]))
-                self._record(CurvePoint(stage="learning", step=step + 1, loss=loss), progress)
+                progress.on_point(CurvePoint(stage="learning", step=step + 1, loss=loss))
             if (step + 1) % per_pass == 0 and not any(changes[-per_pass:]):
                 self.converged_ = True
                 break
@@ -132,10 +132,10 @@ class PoolerBase(Estimator):
             topography,
             *first_synapses(self.n_columns, topography, potential, self.distance_bias, rng),
             boosts=np.ones(self.n_columns, dtype=np.float32),
-            activity=float(self.activity),
+            activity=self.activity,
             local_inhibition=self.inhibition == "local",
-            min_overlap=bool(self.min_overlap),
-            normalise_overlap=bool(self.normalise_overlap),
+            min_overlap=self.min_overlap,
+            normalise_overlap=self.normalise_overlap,
         )
 
     def _check_columns(self, topography: Topography) -> None:
@@ -157,7 +157,7 @@ class PoolerBase(Estimator):
         return as_pictures(fields.transpose(0, 2, 3, 1))
 
 
-class SpatialPooler(TransformerMixin, PoolerBase):
+class SpatialPooler(PoolerBase):
     """Learns sparse codes for rows or whole images, without labels.
 
     `transform` gives each winning column's margin over the best loser, and zero for the others.
@@ -170,28 +170,22 @@ class SpatialPooler(TransformerMixin, PoolerBase):
     Colour Images".
     """
 
-    def fit(self, X: Any, y: Any = None, progress: Progress = SILENT) -> Self:
-        samples, rng = self._start_fit(X)
+    def _learn(self, samples: Any, y: Any, rng: np.random.Generator, progress: Progress) -> None:
         topography = _topography(self.input_)
         self._learn_columns(
             lambda batch: self._inputs(samples[batch]), len(samples), topography, rng, progress
         )
-        return self
 
     def transform(self, X: Any) -> Rows:
         return self.encode(X).toarray()
 
     def encode(self, X: Any, output: str = "code", level: int | None = None) -> csr_array:
         self._check_encode_options(output, level, n_levels=1)
-        samples = self._samples(X)
-        wiring = self.columns_.encoding
-        parts = chunks(len(samples), 512)
-        codes = list(
-            map_on_threads(lambda part: margins(self._inputs(samples[part]), wiring), parts, self._threads)
-        )
-        return codes[0] if len(codes) == 1 else vstack(codes, format="csr")
+        samples, wiring = self._samples(X), self.columns_.encoding
+        return in_chunks(lambda part: margins(self._inputs(part), wiring), samples, 512, self._threads)
 
     def connectivity(self) -> Connectivity:
+        check_is_fitted(self)
         if self.input_.kind == "table":
             return self.columns_.report(
                 ["inputs"] if self.input_.is_intensity else ["ON", "OFF"], self.win_rates_
@@ -204,11 +198,6 @@ class SpatialPooler(TransformerMixin, PoolerBase):
 
     def check_state(self) -> None:
         self._check_columns(_topography(self.input_))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
 
     def _inputs(self, samples: Any) -> Rows:
         if self.input_.kind == "images":

@@ -1,6 +1,7 @@
 """From pixels to pooled margins in one kernel, a tile of 32 × 32 patches at a time."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -10,7 +11,19 @@ from pydantic import Field
 from colonnade.asp.competition import BLOCK, Levels, Wiring, compete, input_range, largest_overlap
 from colonnade.asp.patches import ROW, Floats, Retina, prepare
 from colonnade.inputs import Images
-from colonnade.lanes import convert, excess, fold, full, kernel, load, maximum, scale, store, total
+from colonnade.lanes import (
+    aligned_zeros,
+    convert,
+    excess,
+    fold,
+    full,
+    kernel,
+    load,
+    maximum,
+    scale,
+    store,
+    total,
+)
 
 # A margin shrinks smoothly as the threshold rises, so pooling need not find the best loser exactly.
 THRESHOLD_STEPS = 5
@@ -27,6 +40,7 @@ class Grid:
     shape: Literal["gaussian", "box"]
 
 
+@lru_cache(maxsize=256)
 def pooling_windows(n_positions: int, grid: int, shape: str) -> Floats:
     """[cell, position]: weights that add up to 1 in each cell, with zeros up to a whole tile."""
     cell = n_positions / grid
@@ -64,11 +78,11 @@ def _pool(
 ) -> None:
     n_rows, n_across = (images.shape[1] - size) // stride + 1, (images.shape[2] - size) // stride + 1
     n_columns, length, signed = len(wiring.gains), len(mean_patch), whitening.size > 0
-    signals = _aligned(np.float32, _TILE_ROWS * length * ROW).reshape(_TILE_ROWS, length, ROW)
-    inputs = _aligned(np.uint16, (1 + signed) * length * BLOCK).reshape(-1, BLOCK)
-    overlaps = _aligned(np.uint16, n_columns * BLOCK).reshape(-1, BLOCK)
-    thresholds = _aligned(np.uint16, len(wiring.rival_ends) * BLOCK).reshape(-1, BLOCK)
-    sums = _aligned(np.uint16, n_columns * len(row_windows) * ROW).reshape(n_columns, -1, ROW)
+    signals = aligned_zeros(np.float32, _TILE_ROWS * length * ROW).reshape(_TILE_ROWS, length, ROW)
+    inputs = aligned_zeros(np.uint16, (1 + signed) * length * BLOCK).reshape(-1, BLOCK)
+    overlaps = aligned_zeros(np.uint16, n_columns * BLOCK).reshape(-1, BLOCK)
+    thresholds = aligned_zeros(np.uint16, len(wiring.rival_ends) * BLOCK).reshape(-1, BLOCK)
+    sums = aligned_zeros(np.uint16, n_columns * len(row_windows) * ROW).reshape(n_columns, -1, ROW)
 
     for index in range(len(images)):
         for top in range(0, n_rows, _TILE_ROWS):
@@ -87,17 +101,9 @@ def _pool(
 
 
 @kernel
-def _aligned(dtype: Any, count: int) -> NDArray[Any]:
-    """Zeros that start on a cache line. A vector that straddles two costs two loads."""
-    spare = np.zeros(count + 64, dtype=dtype)
-    skip = (64 - np.int64(spare.ctypes.data % 64)) // spare.itemsize
-    return spare[skip : skip + count]
-
-
-@kernel
 def _tile_weights(row_windows: Floats, top: int) -> tuple[Levels, NDArray[np.float64]]:
     """The windows over a tile's rows as 16-bit fractions that cannot overflow a sum, and their units."""
-    weights = _aligned(np.uint16, len(row_windows) * _TILE_ROWS * ROW)
+    weights = aligned_zeros(np.uint16, len(row_windows) * _TILE_ROWS * ROW)
     units = np.zeros(len(row_windows))
     for cell in range(len(row_windows)):
         window = row_windows[cell, top : top + _TILE_ROWS]

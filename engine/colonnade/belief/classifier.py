@@ -2,40 +2,40 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import field, replace
-from typing import Annotated, Any, Literal, Self
+from dataclasses import field
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 from scipy.sparse import csr_array
-from sklearn.base import TransformerMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from colonnade.architectures import Architecture
 from colonnade.belief.backprop import Backprop
 from colonnade.belief.fine_tuning import STAGE, FineTuning, Tuner
 from colonnade.belief.machine import SAMPLE_ROWS, Machine, climb
-from colonnade.belief.network import Network, as_code, ascend, check_chain, in_chunks, report
+from colonnade.belief.network import CHUNK_ROWS, Network, as_code, ascend, check_chain, report
 from colonnade.belief.plan import Plan
 from colonnade.belief.synapses import random_layer
 from colonnade.belief.training import arithmetic, batches
 from colonnade.belief.up_down import UpDown
 from colonnade.calibration import Calibration
 from colonnade.connectivity import Connectivity
-from colonnade.cortical.examples import Examples
 from colonnade.errors import require
-from colonnade.estimator import Classifier, described
+from colonnade.estimator import Classifier
+from colonnade.examples import Examples
 from colonnade.inputs import Input, Rows
-from colonnade.progress import SILENT, Progress
+from colonnade.progress import Progress
 from colonnade.splits import N_FOLDS, validation_splits
+from colonnade.threads import in_chunks
 
 _LEAST_HELD_OUT, _AMPLE_HELD_OUT = 1000, 3000
 # Larger networks take too long to validate on several folds.
 _FOLDED_WEIGHTS = 400_000
 
 
-class DBNClassifier(TransformerMixin, Classifier):
+class DBNClassifier(Classifier):
     """A stack of RBMs, trained one by one without labels and then fine-tuned with them.
 
     After Rizk et al., "Deep belief networks and cortical algorithms: a comparative study for supervised
@@ -47,55 +47,64 @@ class DBNClassifier(TransformerMixin, Classifier):
 
     architecture: Annotated[
         Architecture | None,
-        described("N1 to N7, or the units of each hidden layer. By default 2 × 256, or 2 × 500 for images."),
+        Field(
+            description="N1 to N7, or the units of each hidden layer. "
+            "By default 2 × 256, or 2 × 500 for images."
+        ),
     ] = None
-    fine_tune: Annotated[Literal["backprop", "up_down"], described("How the labels are learned.")] = (
+    fine_tune: Annotated[Literal["backprop", "up_down"], Field(description="How the labels are learned.")] = (
         "backprop"
     )
     pretrain_epochs: Annotated[
-        int | None, described("Passes over the data for each RBM.", ge=0, le=100_000)
+        int | None, Field(ge=0, le=100_000, description="Passes over the data for each RBM.")
     ] = None
     epochs: Annotated[
-        int | None, described("The most passes of fine-tuning. Validation may stop sooner.", ge=1, le=100_000)
+        int | None,
+        Field(ge=1, le=100_000, description="The most passes of fine-tuning. Validation may stop sooner."),
     ] = None
-    batch_size: Annotated[int | None, described("Samples per update.", ge=1, le=10_000)] = None
-    pretrain_rate: Annotated[float, described("The learning rate of pre-training.", gt=0, le=1000)] = 0.03
-    learning_rate: Annotated[float, described("The learning rate of fine-tuning.", gt=0, le=1000)] = 0.06
-    gibbs_steps: Annotated[int, described("The k of CD-k.", ge=1, le=100)] = 1
+    batch_size: Annotated[int | None, Field(ge=1, le=10_000, description="Samples per update.")] = None
+    pretrain_rate: Annotated[
+        float, Field(gt=0, le=1000, description="The learning rate of pre-training.")
+    ] = 0.03
+    learning_rate: Annotated[float, Field(gt=0, le=1000, description="The learning rate of fine-tuning.")] = (
+        0.06
+    )
+    gibbs_steps: Annotated[int, Field(ge=1, le=100, description="The k of CD-k.")] = 1
     generative_weight: Annotated[
         float,
-        described(
-            "In up-down, how much modelling the data counts beside telling its labels.", ge=1e-6, le=1e6
+        Field(
+            ge=1e-6,
+            le=1e6,
+            description="In up-down, how much modelling the data counts beside telling its labels.",
         ),
     ] = 0.002
-    dropout: Annotated[float, described("The share of hidden units dropped in training.", ge=0, le=0.9)] = 0.1
+    dropout: Annotated[
+        float, Field(ge=0, le=0.9, description="The share of hidden units dropped in training.")
+    ] = 0.1
     input_dropout: Annotated[
-        float | None, described("The share of inputs dropped: 0.2 for pixels, else 0.", ge=0, le=0.9)
+        float | None, Field(ge=0, le=0.9, description="The share of inputs dropped: 0.2 for pixels, else 0.")
     ] = None
     shift: Annotated[
-        int | None, described("Pictures move by up to this many pixels in fine-tuning.", ge=0, le=64)
+        int | None, Field(ge=0, le=64, description="Pictures move by up to this many pixels in fine-tuning.")
     ] = None
 
     network_: Network = field(init=False)
     calibration_: Calibration = field(init=False)
 
-    def fit(self, X: Any, y: Any = None, progress: Progress = SILENT) -> Self:
-        samples, rng = self._start_fit(X)
+    def _learn(self, samples: Any, y: Any, rng: np.random.Generator, progress: Progress) -> None:
         targets = self._learn_classes(y, samples)
         plan = Plan.suited_to(self, self.input_, len(targets))
         weights = plan.weight_counts(self.input_.width)
         n_folds = round(_LEAST_HELD_OUT * N_FOLDS / len(targets)) if sum(weights) <= _FOLDED_WEIGHTS else 1
         splits = validation_splits(samples, targets, rng, _AMPLE_HELD_OUT, max(1, n_folds))
         examples = Examples(self.input_, samples, targets)
-        recorded = replace(progress, on_point=lambda point: self._record(point, progress))
         pretraining = plan.pretrain_steps / (plan.pretrain_steps + plan.max_steps * max(1, len(splits)) / 2)
         with arithmetic(self._threads, plan.batch_size * max(weights)):
-            machines = self._pretrain(examples, plan, rng, recorded.part(0, pretraining))
+            machines = self._pretrain(examples, plan, rng, progress.part(0, pretraining))
             tuner = self._tuner(machines, targets, plan, rng)
-            fine_tuning = FineTuning(examples, plan, self.n_jobs, rng, recorded.part(pretraining, 1))
+            fine_tuning = FineTuning(examples, plan, self._threads, rng, progress.part(pretraining, 1))
             self.calibration_, self.network_ = fine_tuning.run(tuner, splits), tuner.network
         progress.advance(STAGE, 1)
-        return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         scores = self._answer(X, lambda rows: self.network_.scores(rows))
@@ -128,14 +137,6 @@ class DBNClassifier(TransformerMixin, Classifier):
         check_chain(self.network_.layers, self.input_.width)
         require(self.calibration_.offsets.shape == self.network_.labels.bias.shape, "the classes do not fit")
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "network_" in vars(self)
-
     def _pretrain(
         self, examples: Examples, plan: Plan, rng: np.random.Generator, progress: Progress
     ) -> list[Machine]:
@@ -162,4 +163,6 @@ class DBNClassifier(TransformerMixin, Classifier):
         return Backprop([machine.layer for machine in machines], labels, plan, rng)
 
     def _answer(self, X: Any, compute: Callable[[Rows], Any]) -> Any:
-        return in_chunks(lambda part: compute(self.input_.rows(part)), self._samples(X), self.n_jobs)
+        return in_chunks(
+            lambda part: compute(self.input_.rows(part)), self._samples(X), CHUNK_ROWS, self._threads
+        )

@@ -13,14 +13,15 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from colonnade.belief.network import Network, in_chunks
+from colonnade.belief.network import CHUNK_ROWS, Network
 from colonnade.belief.plan import Plan
 from colonnade.belief.training import batches, check_loss, stretches
 from colonnade.calibration import Calibration
-from colonnade.cortical.examples import Examples
+from colonnade.examples import Examples
 from colonnade.inputs import Rows
 from colonnade.progress import CurvePoint, Progress
 from colonnade.splits import Positions, Split
+from colonnade.threads import in_chunks
 
 STAGE = "fine-tuning"
 # The share of the steps that settle.
@@ -55,7 +56,7 @@ class _Checkpoint:
 class FineTuning:
     examples: Examples
     plan: Plan
-    n_jobs: int | None
+    n_threads: int
     rng: np.random.Generator
     progress: Progress
 
@@ -123,7 +124,10 @@ class FineTuning:
 
     def _held_out_scores(self, fold: _Fold) -> Rows:
         return in_chunks(
-            lambda part: fold.average.scores(self.examples.rows(part)), fold.held_out, self.n_jobs
+            lambda part: fold.average.scores(self.examples.rows(part)),
+            fold.held_out,
+            CHUNK_ROWS,
+            self.n_threads,
         )
 
     def _check(self, loss: float) -> None:

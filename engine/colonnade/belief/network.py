@@ -1,12 +1,10 @@
 """A trained network and its answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from colonnade import connectivity, lanes
 from colonnade.belief.products import ordered_product
@@ -14,7 +12,6 @@ from colonnade.belief.units import label_scores, squash
 from colonnade.errors import require
 from colonnade.inputs import Input, Rows
 from colonnade.tensors import Matrix, Vector
-from colonnade.threads import chunks, map_on_threads
 
 CHUNK_ROWS = 512
 
@@ -78,15 +75,6 @@ def check_chain(layers: Sequence[Layer], width: int) -> None:
     for layer in layers:
         require(len(layer.weights) == width, "the layers do not fit together")
         width = len(layer.bias)
-
-
-def in_chunks(compute: Callable[[Any], Any], samples: Any, n_jobs: int | None) -> Any:
-    """`compute(samples)`, dense or sparse, a few rows at a time so that working memory stays small."""
-    if len(samples) <= CHUNK_ROWS:
-        return compute(samples)
-    spans = chunks(len(samples), CHUNK_ROWS)
-    parts = list(map_on_threads(lambda span: compute(samples[span]), spans, effective_n_jobs(n_jobs)))
-    return vstack(parts, format="csr") if isinstance(parts[0], csr_array) else np.concatenate(parts)
 
 
 def as_code(probabilities: Rows, output: str) -> csr_array:

@@ -7,6 +7,7 @@ from typing import Any
 
 from colonnade.architectures import level_sizes
 from colonnade.belief.training import steps_per_epoch
+from colonnade.estimator import given_or
 from colonnade.inputs import Input
 
 
@@ -48,8 +49,8 @@ class Plan:
             decay=1 / math.sqrt(n_samples),
             input_sparsity=0 if intensities else min(0.25, 0.6 * math.sqrt(input.width / n_samples)),
             dropout=params.dropout,
-            input_dropout=_given(params.input_dropout, 0.2 if intensities else 0.0),
-            shift=_given(params.shift, min(input.shape[:2]) // 20 if input.kind == "images" else 0),
+            input_dropout=given_or(params.input_dropout, 0.2 if intensities else 0.0),
+            shift=given_or(params.shift, min(input.shape[:2]) // 20 if input.kind == "images" else 0),
         )
 
     def weight_counts(self, width: int) -> list[int]:
@@ -59,7 +60,3 @@ class Plan:
 
 def _clip(value: int, low: int, high: int) -> int:
     return max(low, min(value, high))
-
-
-def _given(value: Any, default: float) -> Any:
-    return default if value is None else value

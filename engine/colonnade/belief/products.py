@@ -3,7 +3,7 @@
 import numpy as np
 
 from colonnade.inputs import Rows
-from colonnade.lanes import kernel, load, store
+from colonnade.lanes import aligned_zeros, kernel, load, store
 from colonnade.tensors import Matrix
 
 # A tile of the right side that stays in the fastest cache.
@@ -35,9 +35,7 @@ def _sparse_product(left: Rows, right: Matrix) -> Rows:
     places = np.empty(n_rows * _TILE_HEIGHT, dtype=np.uint32)
     values = np.empty(n_rows * _TILE_HEIGHT, dtype=np.float32)
     ends = np.zeros(n_rows + 1, dtype=np.uint64)
-    # The tile starts on a cache line.
-    room = np.empty(_TILE_HEIGHT * _TILE_WIDTH + 16, dtype=np.float32)
-    tile = room[-np.int64(room.ctypes.data // 4) % 16 :][: len(room) - 16].reshape(_TILE_HEIGHT, _TILE_WIDTH)
+    tile = aligned_zeros(np.float32, _TILE_HEIGHT * _TILE_WIDTH).reshape(_TILE_HEIGHT, _TILE_WIDTH)
 
     for top in range(0, len(right), _TILE_HEIGHT):
         height, count = min(_TILE_HEIGHT, len(right) - top), np.uint64(0)

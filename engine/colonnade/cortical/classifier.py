@@ -2,38 +2,38 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import field, replace
+from dataclasses import field
 from itertools import pairwise
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 from scipy.sparse import csr_array
-from sklearn.base import TransformerMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from colonnade.architectures import Architecture, level_sizes
 from colonnade.calibration import Calibration
 from colonnade.connectivity import Connectivity, Layer, layered_report
 from colonnade.cortical.effort import HELD_OUT, lengths
-from colonnade.cortical.examples import PROBE, ROUND, SCALED_AHEAD, Examples
 from colonnade.cortical.kernels import GROUP
 from colonnade.cortical.network import Network
+from colonnade.cortical.sampling import ROUND, probe_size
 from colonnade.cortical.search import Options, Search
-from colonnade.cortical.threads import Share, alone, shared
 from colonnade.cortical.training import Recipe
 from colonnade.errors import require
-from colonnade.estimator import Classifier, described
+from colonnade.estimator import Classifier, given_or
+from colonnade.examples import SCALED_AHEAD, Examples
 from colonnade.inputs import Input, Rows
-from colonnade.progress import SILENT, Progress
+from colonnade.progress import Progress
 from colonnade.splits import N_FOLDS, validation_splits
+from colonnade.threads import Share, alone, in_chunks, shared
 
 # Networks with more columns than this take too long to try many settings.
 SMALL_NETWORK = 1000
 
 
-class CorticalClassifier(TransformerMixin, Classifier):
+class CorticalClassifier(Classifier):
     """Levels of columns that learn, by strengthening and inhibition alone, to fire in a scheme per class.
 
     After Rizk et al., "Deep belief networks and cortical algorithms: a comparative study for supervised
@@ -45,33 +45,42 @@ class CorticalClassifier(TransformerMixin, Classifier):
 
     architecture: Annotated[
         Architecture | None,
-        described("N1 to N7, or the columns of each level. By default two levels, sized for the classes."),
+        Field(
+            description="N1 to N7, or the columns of each level. "
+            "By default two levels, sized for the classes."
+        ),
     ] = None
-    n_neurons: Annotated[int, described("Neurons per column, before pruning.", ge=1, le=100)] = 20
+    n_neurons: Annotated[int, Field(ge=1, le=100, description="Neurons per column, before pruning.")] = 20
     epochs: Annotated[
         int | None,
-        described("Passes of the feedback phase. By default validation decides.", ge=1, le=100_000),
+        Field(ge=1, le=100_000, description="Passes of the feedback phase. By default validation decides."),
     ] = None
     learning_rate: Annotated[
-        float | None, described("How far a correction moves a neuron: 15 for pixels, else 5.", gt=0, le=1000)
+        float | None,
+        Field(gt=0, le=1000, description="How far a correction moves a neuron: 15 for pixels, else 5."),
     ] = None
-    dropout: Annotated[float | None, described("Share of inputs hidden in training.", ge=0, le=0.9)] = None
+    dropout: Annotated[
+        float | None, Field(ge=0, le=0.9, description="Share of inputs hidden in training.")
+    ] = None
     noise: Annotated[
-        float | None, described("Noise on the inputs in training, in standard deviations.", ge=0, le=10)
+        float | None,
+        Field(ge=0, le=10, description="Noise on the inputs in training, in standard deviations."),
     ] = None
     shift: Annotated[
-        int | None, described("Pictures move by up to this many pixels in training.", ge=0, le=64)
+        int | None, Field(ge=0, le=64, description="Pictures move by up to this many pixels in training.")
     ] = None
     pruning: Annotated[
-        float | None, described("How hard weights are pulled to zero. 0 keeps all neurons too.", ge=0, le=100)
+        float | None,
+        Field(ge=0, le=100, description="How hard weights are pulled to zero. 0 keeps all neurons too."),
     ] = None
-    focus: Annotated[bool, described("Damp a table's irrelevant columns, if validation agrees.")] = True
+    focus: Annotated[bool, Field(description="Damp a table's irrelevant columns, if validation agrees.")] = (
+        True
+    )
 
     network_: Network = field(init=False)
     calibration_: Calibration = field(init=False)
 
-    def fit(self, X: Any, y: Any = None, progress: Progress = SILENT) -> Self:
-        samples, rng = self._start_fit(X)
+    def _learn(self, samples: Any, y: Any, rng: np.random.Generator, progress: Progress) -> None:
         targets = self._learn_classes(y, samples)
         recipe, examples = self._recipe(), Examples(self.input_, samples, targets)
         thorough = self.input_.kind == "table" and sum(recipe.sizes) <= SMALL_NETWORK
@@ -79,12 +88,10 @@ class CorticalClassifier(TransformerMixin, Classifier):
         # With one sample per class, only the training samples are left to calibrate on.
         splits = splits or [(np.arange(len(targets)),) * 2]
         options = self._options(recipe, len(targets), len(splits), thorough)
-        recorded = replace(progress, on_point=lambda point: self._record(point, progress))
         with shared(self._threads) as share:
-            search = Search(examples, splits, int(rng.integers(2**63)), share, recorded)
+            search = Search(examples, splits, int(rng.integers(2**63)), share, progress)
             self.network_, self.calibration_ = search.run(recipe, options)
         progress.advance("feedback", 1)
-        return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         samples = self._samples(X)
@@ -108,7 +115,8 @@ class CorticalClassifier(TransformerMixin, Classifier):
         layers = []
         for depth, level in enumerate(self.network_.levels, 1):
             weights = level.neurons[..., :-1].reshape(-1, level.n_inputs)
-            layers.append(Layer(f"level {depth}", weights, level.n_columns * self.n_neurons))
+            unpruned = max(self.n_neurons, level.neurons.shape[1])
+            layers.append(Layer(f"level {depth}", weights, level.n_columns * unpruned))
         return layered_report(layers, self.input_.shape if self.input_.kind == "images" else None)
 
     def training_bytes(self, n_samples: int, input: Input, n_classes: int) -> int:
@@ -117,9 +125,9 @@ class CorticalClassifier(TransformerMixin, Classifier):
         # A search holds the best and the latest network of every fold; a large network is only copied.
         copies = 3 * N_FOLDS if input.kind == "table" and sum(widths[1:]) <= SMALL_NETWORK else 4
         scaled = min(n_samples * input.width, SCALED_AHEAD)
-        return (
-            4 * (copies * (weights + PROBE * widths[0]) + scaled + 10 * ROUND * max(widths)) + 100 * n_samples
-        )
+        probe = min(n_samples, probe_size(n_classes))
+        activity = (10 * ROUND + 4 * probe) * max(widths)
+        return 4 * (copies * (weights + probe * widths[0]) + scaled + activity) + 100 * n_samples
 
     def check_state(self) -> None:
         network, n_classes = self.network_, len(self.classes_)
@@ -127,15 +135,10 @@ class CorticalClassifier(TransformerMixin, Classifier):
         width = self.input_.width + 1
         for level in network.levels:
             require(level.neurons.size and level.n_inputs == width, "a level does not fit the one below")
-            require(level.neurons.shape[1] <= self.n_neurons, "a column has too many neurons")
             width = level.n_columns
         require(network.levels and network.schemes.shape == (n_classes, width), "the schemes do not fit")
+        require(len(np.unique(network.schemes, axis=0)) == n_classes, "two classes have the same scheme")
         require(self.calibration_.offsets.shape == (n_classes,), "the calibration does not fit the classes")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
 
     def _sizes(self, n_classes: int) -> tuple[int, ...]:
         # Two columns per class, in whole groups.
@@ -154,11 +157,11 @@ class CorticalClassifier(TransformerMixin, Classifier):
             sizes=sizes,
             n_neurons=self.n_neurons,
             exposures=0,
-            learning_rate=_given(self.learning_rate, 15.0 if pixels else 5.0),
-            dropout=float(_given(self.dropout, 0.05 if pixels else 0)),
-            noise=_given(self.noise, 0 if pixels else 0.02),
-            shift=_given(self.shift, side // 20),
-            pruning=_given(self.pruning, 0.04 if pixels else 0.005),
+            learning_rate=given_or(self.learning_rate, 15.0 if pixels else 5.0),
+            dropout=float(given_or(self.dropout, 0.05 if pixels else 0)),
+            noise=given_or(self.noise, 0 if pixels else 0.02),
+            shift=given_or(self.shift, side // 20),
+            pruning=given_or(self.pruning, 0.04 if pixels else 0.005),
         )
 
     def _options(self, recipe: Recipe, n_samples: int, n_splits: int, thorough: bool) -> Options:
@@ -178,9 +181,4 @@ class CorticalClassifier(TransformerMixin, Classifier):
         if len(samples) <= 256:  # too few to be worth starting threads
             return answer(self.input_.rows(samples), alone)
         with shared(self._threads) as share:
-            parts = (samples[start : start + ROUND] for start in range(0, len(samples), ROUND))
-            return np.concatenate([answer(self.input_.rows(part), share) for part in parts])
-
-
-def _given(value: Any, default: float) -> Any:
-    return default if value is None else value
+            return in_chunks(lambda part: answer(self.input_.rows(part), share), samples, ROUND, n_threads=1)

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from colonnade.cortical import kernels
 from colonnade.cortical.kernels import GROUP, LANES, TILE, Floats, Lesson, Signals
-from colonnade.cortical.threads import Share, alone
+from colonnade.lanes import aligned_zeros
 from colonnade.tensors import Tensor
+from colonnade.threads import Share, alone
 
 # The bias of a neuron that never fires. Its weights are zero.
 SILENCED = -1e30
@@ -43,7 +44,7 @@ class Tiles:
         self.n_columns, self.n_neurons, depth = neurons.shape
         self.n_inputs = depth - 1
         shape = math.ceil(self.n_columns / GROUP), math.ceil(self.n_neurons / TILE), depth, LANES
-        self.weights = _aligned_zeros(shape)
+        self.weights = aligned_zeros(np.float32, math.prod(shape)).reshape(shape)
         self.weights[:, :, -1] = SILENCED
         for neuron in range(self.n_neurons):
             for group, lanes in enumerate(self._lanes(neuron)):
@@ -79,10 +80,3 @@ class Tiles:
         """A view of one neuron of every column, as [group][column][input]."""
         tile, rank = divmod(neuron, TILE)
         return self.weights[:, tile, :, rank * GROUP : (rank + 1) * GROUP].transpose(0, 2, 1)
-
-
-def _aligned_zeros(shape: tuple[int, ...]) -> Floats:
-    # A vector that straddles two cache lines takes twice as long to load.
-    spare = np.zeros(math.prod(shape) + 16, dtype=np.float32)
-    start = -spare.ctypes.data % 64 // 4
-    return spare[start : start + math.prod(shape)].reshape(shape)

@@ -9,9 +9,9 @@ from colonnade.cortical.kernels import Floats, compress
 from colonnade.cortical.level import Level
 from colonnade.cortical.schemes import nearness
 from colonnade.cortical.senses import Senses
-from colonnade.cortical.threads import Share, alone
 from colonnade.inputs import Rows
 from colonnade.tensors import Mask
+from colonnade.threads import Share, alone
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from colonnade.calibration import Calibration
-from colonnade.cortical.examples import Examples
 from colonnade.cortical.kernels import Floats
 from colonnade.cortical.network import Network
-from colonnade.cortical.threads import Share
 from colonnade.cortical.training import Recipe, Trainer
+from colonnade.examples import Examples
 from colonnade.progress import CurvePoint, Progress
 from colonnade.splits import Positions, Split
+from colonnade.threads import Share
 
 MAX_FOCUSINGS = 4
 # A change is kept if it takes the validation loss below this multiple. Few samples make for a noisy loss,

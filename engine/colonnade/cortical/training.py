@@ -7,14 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from colonnade.cortical.examples import ROUND, Examples
 from colonnade.cortical.kernels import TILE, Floats, Lesson, Signals, compress, moments
 from colonnade.cortical.level import Level, Tiles
 from colonnade.cortical.network import Network
+from colonnade.cortical.sampling import ROUND, balanced, rounds
 from colonnade.cortical.schemes import Schemes, choose_schemes, nearness
 from colonnade.cortical.senses import Senses, perturb
-from colonnade.cortical.threads import Share
+from colonnade.examples import Examples
 from colonnade.splits import Positions
+from colonnade.threads import Share
 
 # The standard deviation of a new neuron's drive.
 WEAK = 0.3
@@ -60,12 +61,13 @@ class Trainer:
     ) -> None:
         self.recipe, self.examples, self.share = recipe, examples, share
         self.rng = np.random.default_rng(seed)
-        self.rounds = examples.rounds(positions, recipe.round_size, self.rng)
+        targets = examples.targets[positions]
+        self.rounds = rounds(positions, targets, recipe.round_size, self.rng)
         rows = examples.rows(self.rng.permutation(positions)[:ROUND])
         self.senses = Senses.learn(rows, gains)
         self.noise = np.float32(recipe.noise) * self.senses(rows).std(axis=0)
         # The probe stands for the training data wherever the network is inspected.
-        probe = examples.balanced(positions, self.rng)
+        probe = balanced(positions, targets, examples.n_classes, self.rng)
         self.probe, self.probe_targets = self.senses(examples.rows(probe)), examples.targets[probe]
         self.levels: list[Tiles] = []
         self.schemes: list[Schemes] = []

@@ -1,7 +1,8 @@
 import os
-import pickle
 import subprocess
 import sys
+from copy import copy
+from dataclasses import replace
 
 import joblib
 import numpy as np
@@ -57,8 +58,8 @@ def test_an_image_gets_the_same_answer_everywhere(model, tmp_path):
     np.testing.assert_array_equal(model.predict_proba(IMAGES[-1:]), expected[-1:])
     save(model, tmp_path / "model.safetensors")
     joblib.dump(model, tmp_path / "model.joblib")
-    for copy in (load(tmp_path / "model.safetensors"), joblib.load(tmp_path / "model.joblib")):
-        np.testing.assert_array_equal(copy.predict_proba(IMAGES[-70:]), expected)
+    for again in (load(tmp_path / "model.safetensors"), joblib.load(tmp_path / "model.joblib")):
+        np.testing.assert_array_equal(again.predict_proba(IMAGES[-70:]), expected)
 
 
 def test_a_cpu_without_vector_extensions_gives_the_same_answers(model, tmp_path):
@@ -73,12 +74,6 @@ def test_a_cpu_without_vector_extensions_gives_the_same_answers(model, tmp_path)
     np.testing.assert_allclose(
         np.load(tmp_path / "answers.npy"), model.predict_proba(IMAGES[-20:]), atol=0.01
     )
-
-
-def test_changing_parameters_leaves_a_fitted_model_alone():
-    model = ASPClassifier(**SMALL).fit(IMAGES[:30], LABELS[:30])
-    copy = pickle.loads(pickle.dumps(model)).set_params(grid=8, activity=0.5, n_columns=9, patch_size=2)
-    np.testing.assert_array_equal(copy.transform(IMAGES[:5]), model.transform(IMAGES[:5]))
 
 
 def test_refitting_forgets_the_earlier_fit():
@@ -152,6 +147,21 @@ def test_bad_input_names_the_cause(params, images, cause):
 def test_images_of_another_size_are_refused(model):
     with pytest.raises(InputError, match=r"\(8, 8, 1\)"):
         model.predict(np.zeros((1, 9, 9), dtype=np.uint8))
+
+
+def test_the_winners_of_every_patch_have_a_limit():
+    images = np.zeros((2, 600, 600), dtype=np.uint8)
+    model = ASPClassifier(**{**SMALL, "n_columns": 160}, activity=0.9, mirror=False).fit(images, [0, 1])
+    with pytest.raises(InputError, match="Ask for code or dense"):
+        model.encode(images[:1], "patches")
+
+
+def test_a_file_whose_whitening_would_overflow_is_refused(model, tmp_path):
+    edited = copy(model)
+    edited.retina_ = replace(model.retina_, whitening=model.retina_.whitening * 1e37)
+    save(edited, tmp_path / "model.safetensors")
+    with pytest.raises(InputError, match="whitening is out of range"):
+        load(tmp_path / "model.safetensors")
 
 
 def test_grid_search_takes_images():

@@ -13,8 +13,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from colonnade import CorticalClassifier, InputError, Progress, load, save
 from colonnade.cortical.effort import lengths
-from colonnade.cortical.examples import Examples
 from colonnade.cortical.level import Level
+from colonnade.examples import Examples
 from colonnade.inputs import ImageInput
 
 DIGITS = load_digits()
