@@ -10,6 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet
 from PIL import Image
 
+from colonnade import TableInput
+
+HEADER = "size,town,count,kind\n"
+BODY = "1.5,Köln,3,a\n2.25,Bad Ems,,b\n-3,Köln,1200,a\n4.125,Bad Ems,7,b\n"
+CLEAN = HEADER + BODY
+
 
 def encoded(picture, format="PNG", **options):
     picture = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
@@ -117,3 +123,7 @@ def cells_of(table):
         ]
         for column, values in zip(table.columns, table.values.T, strict=True)
     }
+
+
+def model_input(dataset):
+    return TableInput.learn(dataset.samples, named=True)

@@ -9,14 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from colonnade import InputError, TableInput
 from colonnade_service import readers
 from colonnade_service.readers import cells, columns, tables
-from tests.readers.files import cells_of, ods, parquet, png, xlsx, zipped
+from tests.readers.files import BODY, CLEAN, HEADER, cells_of, model_input, ods, parquet, xlsx, zipped
 
-HEADER = "size,town,count,kind\n"
-BODY = "1.5,Köln,3,a\n2.25,Bad Ems,,b\n-3,Köln,1200,a\n4.125,Bad Ems,7,b\n"
-CLEAN = HEADER + BODY
 CELLS = {"size": [1.5, 2.25, -3, 4.125], "town": ["Köln", "Bad Ems"] * 2, "count": [3, None, 1200, 7]}
 COLUMNS = CELLS | {"kind": list("abab")}
 SHEET = [list(COLUMNS), *zip(*COLUMNS.values(), strict=True)]
@@ -59,10 +55,6 @@ SAVED = {
         | {"tags": [[1]] * 4, "__index_level_0__": [7, 3, 9, 4]}
     ),
 }
-
-
-def model_input(dataset):
-    return TableInput.learn(dataset.samples, named=True)
 
 
 def column_of(texts, name="x", delimiter=";"):
@@ -142,7 +134,9 @@ def test_a_header_of_numbers(read, header):
     assert list(cells_of(read(f"{header}\n{body * 2}").samples)) == header.split(",")[:2]
 
 
-@pytest.mark.parametrize("text", ["# of rooms,y,kind\n1,2,a\n3,4,b\n", "# x y kind\n1 2 a\n3 4 b\n"])
+@pytest.mark.parametrize(
+    "text", ["# of rooms,y,kind\n1,2,a\n3,4,b\n", "# x y kind\n1 2 a\n# checked by Ann\n3 4 b\n"]
+)
 @pytest.mark.parametrize("label", [None, "kind"])
 def test_a_header_that_starts_like_a_comment(read, text, label):
     dataset = read(text, label=label)
@@ -162,6 +156,12 @@ def test_a_category_called_total_is_no_footer(read, before):
 def test_the_decimal_mark_may_first_show_far_down(read):
     dataset = read(column_of([1] * 1200 + ['"1,5"', '"1,234"'], delimiter=","))
     assert cells_of(dataset.samples)["x"][-2:] == [1.5, 1.234]
+
+
+@pytest.mark.parametrize("text", [",0,1,2\n0,5,6,0\n1,7,8,1\n", "1,2,3\n5,6,0\n7,8,1\n"])
+def test_numbered_columns_are_no_sample(read, text):
+    dataset = read(text)
+    assert (dataset.samples.values.tolist(), dataset.labels.tolist()) == ([[5, 6], [7, 8]], ["0", "1"])
 
 
 @pytest.mark.parametrize(
@@ -327,81 +327,3 @@ def test_without_labels_every_column_but_a_label_is_a_feature(read):
 def test_an_unclear_table_is_refused_with_the_place(refusal, content, label, causes):
     message = refusal(content, label=label)
     assert all(cause in message for cause in causes), message
-
-
-class TestPrediction:
-    @pytest.fixture
-    def model(self, read):
-        rows = "1.5,007,yes,2,a\n2.5,012,no,5more,b\n" * 2
-        return model_input(read("Net weight,code,paid,doors,label\n" + rows))
-
-    @pytest.mark.parametrize(
-        "row",
-        [
-            {"Net weight": 1.5, "code": "007", "paid": "yes", "doors": "2"},
-            {"net_weight": "1,5", " CODE ": 7, "Paid": True, "doors": 2.0, "extra": [1]},
-            [" 1.50 ", "7.0", "YES", 2],
-        ],
-    )
-    def test_values_and_names_are_matched_by_meaning(self, model, row):
-        table, warnings = readers.read_json_rows([row], model)
-        assert cells_of(table) == {"Net weight": [1.5], "code": ["007"], "paid": ["yes"], "doors": ["2"]}
-        assert warnings == []
-
-    @pytest.mark.parametrize(
-        ("rows", "cause"),
-        [
-            ([], "no rows"),
-            ({"code": 1}, "must be a list"),
-            ([[1, 2]], 'Row 1 .* 4 values .* "Net weight"'),
-            (["abcd"], "Row 1"),
-            ([[1, 7, "no", 2], {"code": 7}], 'missing from row 2: "Net weight", "paid", "doors"'),
-            ([["1,234", 7, "no", 2]], "1.234 or 1234"),
-            ([[float("inf"), 7, "no", 2]], "infinite"),
-            ([[10**400, 7, "no", 2]], "Net weight"),
-            ([[1, {"a": 1}, "no", 2]], '"code".* not a single value'),
-        ],
-    )
-    def test_bad_rows_are_refused(self, model, rows, cause):
-        with pytest.raises(InputError, match=cause):
-            readers.read_json_rows(rows, model)
-
-    @pytest.mark.parametrize(
-        ("data", "cause"),
-        [
-            (png(), "picture data, not a table"),
-            (b"", "empty"),
-            (b"Net weight,code,paid\n1,7,no\n", 'missing from the header: "doors"'),
-            (b"Net weight,code,paid,doors\n1,7,no,2\nheavy,7,no,2\n", 'line 3, column "Net weight"'),
-            (b"1,7,no\n", "no header and 3 columns"),
-        ],
-        ids=lambda value: value if isinstance(value, str) else "",
-    )
-    def test_bad_files_are_refused(self, model, data, cause):
-        with pytest.raises(InputError, match=cause):
-            readers.read_table_rows(data, model)
-
-    def test_an_unseen_category_is_a_gap_with_a_warning(self, model):
-        table, (warning,) = readers.read_table_rows(b"Net weight,code,paid,doors\n1,99,no,2\n", model)
-        assert cells_of(table)["code"] == [None]
-        assert '"code"' in warning and '"99"' in warning
-
-    def test_rows_with_many_gaps_keep_their_place(self, read):
-        model = model_input(read(CLEAN))
-        data = b"size,town,count\n#N/A,,\n,,\n1,,\n,New York,\n,,\n"
-        table, warnings = readers.read_table_rows(data, model)
-        assert cells_of(table)["size"] == [None, 1, None]
-        assert warnings[-1].endswith("move up: line 3.")
-
-    def test_an_unseen_category_makes_no_header(self, read):
-        table, _ = readers.read_table_rows(b"1.5,Bonn,3\n" + b"2,Bad Ems,3\n" * 4, model_input(read(CLEAN)))
-        assert cells_of(table)["size"] == [1.5, 2, 2, 2, 2]
-
-    def test_one_row_of_words_without_a_header(self, read):
-        model = model_input(read("x,o,p\nx,x,n\no,o,p\no,x,n\n"))
-        assert cells_of(readers.read_table_rows(b"o,x", model)[0]) == {"column_1": ["o"], "column_2": ["x"]}
-
-    def test_a_batch_keeps_the_rows_without_a_label(self, read):
-        model = model_input(read(CLEAN + "\n9,Köln,9,\n"))
-        names = readers.read_for_model(read.path, "upload", model).names
-        assert names.tolist() == ["line 2", "line 3", "line 4", "line 5", "line 7"]

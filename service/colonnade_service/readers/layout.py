@@ -96,7 +96,9 @@ class Layout:
 
     def _is_noise(self, row: list[str]) -> bool:
         """A comment, or the header again where files were joined."""
-        is_comment = row[0].startswith(("#", "```")) and _extent(row) == 1 < self.width
+        is_comment = row[0].startswith(("#", "```")) and (
+            _extent(row) == 1 < self.width or (self.source.delimiter == " " and row[0].startswith("# "))
+        )
         return (is_comment and not cells.is_gap(row[0])) or (self.has_header and row == self._header)
 
     def _is_footer(self, row: list[str]) -> bool:
@@ -206,8 +208,14 @@ def _is_header(first: list[str], rows: list[list[str]]) -> bool:
         return False
     if new or recurring:
         return new > recurring
-    is_numbered = len(names) > 2 and names[:-1] == [str(position) for position in range(len(names) - 1)]
-    return is_numbered or not any(map(_is_value, names))
+    return _are_numbered(names) or not any(map(_is_value, names))
+
+
+def _are_numbered(names: list[str]) -> bool:
+    """As pandas writes them, from 0 and perhaps after an unnamed index, or as people do, from 1."""
+    names = names if names[0] else names[1:]
+    counting = [str(position) for position in range(len(names) + 1)]
+    return len(names) > 2 and (names[:-1] == counting[:-2] or names == counting[1:])
 
 
 def _is_subheader(rows: list[list[str]]) -> bool:
