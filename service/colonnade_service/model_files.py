@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -124,7 +124,8 @@ def describe(model: Estimator, notes: dict[str, Any]) -> Description:
 def warm_up(model: Estimator) -> None:
     """Compile the kernels that serving needs, or fetch them from numba's cache."""
     for output in model.encode_outputs:
-        model.encode(model.input_.blank(), output)
+        with suppress(InputError):  # one large picture can have too many patches to list
+            model.encode(model.input_.blank(), output)
 
 
 def class_names(model: Estimator) -> list[str] | None:

@@ -138,11 +138,23 @@ def test_a_finished_job_can_be_deleted_but_not_cancelled(service, table, rows):
 
 
 def test_parameters_that_imply_too_much_memory_fail_the_job(service):
-    np.savez(file := io.BytesIO(), x=np.full((4, 1024, 1024, 3), 200, np.uint8), y=[0, 1, 0, 1])
+    pictures = np.random.default_rng(0).integers(0, 256, (4, 1024, 1024, 3), dtype=np.uint8)
+    np.savez(file := io.BytesIO(), x=pictures, y=[0, 1, 0, 1])
     dataset = service.upload(("large.npz", file.getvalue()), image_size=1024)
     job = service.finish(service.submit(dataset, "huge", algorithm="rbm", params={"n_components": 20_000}))
     assert job["status"] == "failed"
     assert "would need about" in job["error"]
+
+
+@pytest.mark.slow
+def test_pictures_with_too_many_patches_to_list_still_train_and_serve(service):
+    pictures = np.random.default_rng(0).integers(0, 256, (3, 200, 200), dtype=np.uint8)
+    np.savez(file := io.BytesIO(), x_train=pictures[:2], y_train=[0, 1], x_test=pictures[2:], y_test=[0])
+    dataset = service.upload(("wide.npz", file.getvalue()), image_size=200)
+    service.train(dataset, "wide", params={"activity": 0.9})
+    picture = (INPUTS / "images/reference.png").read_bytes()
+    assert service.post("/v1/models/wide/classify", content=picture).status_code == 200
+    assert "limit" in problem(service.post("/v1/models/wide/encode?output=patches", content=picture), 422)
 
 
 def test_divergence_fails_the_job_and_publishes_nothing(service, table):

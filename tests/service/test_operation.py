@@ -3,6 +3,7 @@ import re
 import subprocess
 
 import numpy as np
+import pytest
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 from sklearn.datasets import load_digits
@@ -10,6 +11,7 @@ from sklearn.datasets import load_digits
 from tests.service.harness import Service, command, eventually, is_running, problem
 
 
+@pytest.mark.slow
 def test_the_demo_serves_and_survives_a_clean_restart(tmp_path):
     picture = io.BytesIO()
     Image.fromarray((load_digits().images[3] * 15).astype(np.uint8)).save(picture, "PNG")
