@@ -62,8 +62,8 @@ def accuracy(data: dict[str, np.ndarray]) -> float:
     for features in (training, test):
         features -= mean
         features /= spread
-    # The primal solver, which LinearSVC would pick, is much slower on these features.
-    return LinearSVC(C=C, dual=True).fit(training, data["y_train"]).score(test, data["y_test"])
+    # LIBLINEAR's own default solver and tolerance. With scikit-learn's it takes many times as long.
+    return LinearSVC(C=C, dual=True, tol=0.1).fit(training, data["y_train"]).score(test, data["y_test"])
 
 
 def _normalised(patches: np.ndarray) -> np.ndarray:

@@ -90,3 +90,10 @@ def test_a_batch_keeps_the_rows_without_a_label(read):
     model = model_input(read(CLEAN + "\n9,Köln,9,\n"))
     names = readers.read_for_model(read.path, "upload", model).names
     assert names.tolist() == ["line 2", "line 3", "line 4", "line 5", "line 7"]
+
+
+def test_a_number_in_another_unit_gets_a_warning(read):
+    trained = model_input(read("share,label\n" + "".join(f"{i % 9}%,{'ab'[i % 2]}\n" for i in range(30))))
+    assert readers.read_json_rows([["5%"], [0.2], [None]], trained)[1] == []
+    assert '"share"' in readers.read_json_rows([[5]], trained)[1][0]
+    assert '"share"' in readers.read_table_rows(b"share\n5\n", trained)[1][0]

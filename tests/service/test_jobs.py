@@ -154,7 +154,7 @@ def test_pictures_with_too_many_patches_to_list_still_train_and_serve(service):
     service.train(dataset, "wide", params={"activity": 0.9})
     picture = (INPUTS / "images/reference.png").read_bytes()
     assert service.post("/v1/models/wide/classify", content=picture).status_code == 200
-    assert "limit" in problem(service.post("/v1/models/wide/encode?output=patches", content=picture), 422)
+    assert "too many" in problem(service.post("/v1/models/wide/encode?output=patches", content=picture), 422)
 
 
 def test_divergence_fails_the_job_and_publishes_nothing(service, table):

@@ -22,6 +22,8 @@ from colonnade_service.readers.text import counted, listed, loose, shown, tidy
 _TRUTH = {"true": 1.0, "false": 0.0}
 _ANSWERS = _TRUTH | {"yes": 1.0, "no": 0.0}
 _PLAIN_CSV_BYTES = 2**16
+# A number this many spreads from its column's centre is probably in another unit, as 5 for 5%.
+_FAR = 50
 
 
 class _Schema:
@@ -38,6 +40,11 @@ class _Schema:
         ]
         self.words = {word for column in self.columns for word in column.categories or ()}
         self.is_numeric = all(codes is None for codes in self.codes)
+        numeric = [codes is None for codes in self.codes]
+        self.lowest, self.highest = np.full(len(numeric), -np.inf), np.full(len(numeric), np.inf)
+        with np.errstate(over="ignore"):
+            self.lowest[numeric] = model_input.means - _FAR * model_input.scales
+            self.highest[numeric] = model_input.means + _FAR * model_input.scales
         self._meanings: dict[int, dict[str | float, float]] = {}
 
     def code_by_meaning(self, position: int, text: str) -> float | None:
@@ -187,7 +194,12 @@ def _convert(
         f"as gaps: {listed(map(shown, texts))}."
         for position, texts in unseen.items()
     ]
-    return Table(schema.columns, np.frombuffer(values).reshape(-1, len(schema.names))), warnings
+    table = Table(schema.columns, np.frombuffer(values).reshape(-1, len(schema.names)))
+    far = (table.values < schema.lowest) | (table.values > schema.highest)
+    if np.count_nonzero(far):
+        names = listed(shown(schema.names[position]) for position in np.flatnonzero(far.any(axis=0)))
+        warnings.append(f"Some numbers are far from those in training. Check the unit of: {names}.")
+    return table, warnings
 
 
 def _plain_numbers(row: Sequence[Any]) -> list[float] | None:
