@@ -79,12 +79,16 @@ class TableInput:
     is_intensity: bool
     means: PreciseVector
     scales: PreciseVector
+    # The range of each numeric column in training.
+    lowest: PreciseVector
+    highest: PreciseVector
     flagged: Indices
     kind: Literal["table"] = "table"
 
     def __post_init__(self) -> None:
         count = len(self._numeric)
-        require(self.means.shape == self.scales.shape == (count,), "the scaling does not fit the columns")
+        shapes = {vector.shape for vector in (self.means, self.scales, self.lowest, self.highest)}
+        require(shapes == {(count,)}, "the scaling does not fit the columns")
         require((self.scales > 0).all(), "a column's scale is not positive")
         require(((self.flagged >= 0) & (self.flagged < count)).all(), "a flagged column does not exist")
         require(self.width, "The table holds no values.")
@@ -92,12 +96,12 @@ class TableInput:
     @classmethod
     def learn(cls, table: Table, named: bool) -> "TableInput":
         numeric = [table.values[:, i] for i, column in enumerate(table.columns) if column.categories is None]
-        means, scales, peaks, zeros, gaps = np.array([_describe(v) for v in numeric]).reshape(-1, 5).T
+        means, scales, lows, peaks, zeros, gaps = np.array([*map(_describe, numeric)]).reshape(-1, 6).T.copy()
         is_intensity = len(numeric) == len(table.columns) and _are_intensities(table.values, peaks, zeros)
         if is_intensity:
             scales = np.full(len(numeric), peaks.max())
         flagged = np.flatnonzero(gaps).astype(np.int32)
-        return cls(table.columns, named, is_intensity, means.copy(), scales.copy(), flagged)
+        return cls(table.columns, named, is_intensity, means, scales, lows, peaks, flagged)
 
     @cached_property
     def _numeric(self) -> NDArray[np.intp]:
@@ -223,14 +227,15 @@ def _are_intensities(values: NDArray[np.float64], peaks: PreciseVector, zeros: P
     return not ((peaks > 0) & (peaks < peak / 4) & (zeros < 0.95)).any()
 
 
-def _describe(column: NDArray[np.float64]) -> tuple[float, float, float, float, bool]:
-    """Centre, spread, largest value, share of zeros, and whether there are gaps."""
+def _describe(column: NDArray[np.float64]) -> tuple[float, float, float, float, float, bool]:
+    """Centre, spread, least and largest value, share of zeros, and whether there are gaps."""
     known = column[~np.isnan(column)]
     if not len(known):
-        return 0, 1, 0, 0, True
+        return 0, 1, 0, 0, 0, True
     size = np.abs(known).max() or 1  # squaring huge values would overflow
     centre, spread = _centre_and_spread(known / size)
-    return centre * size, spread * size or size, known.max(), (known == 0).mean(), len(known) < len(column)
+    has_gaps = len(known) < len(column)
+    return centre * size, spread * size or size, known.min(), known.max(), (known == 0).mean(), has_gaps
 
 
 def _centre_and_spread(values: NDArray[np.float64]) -> tuple[float, float]:

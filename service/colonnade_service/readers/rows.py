@@ -22,8 +22,8 @@ from colonnade_service.readers.text import counted, listed, loose, shown, tidy
 _TRUTH = {"true": 1.0, "false": 0.0}
 _ANSWERS = _TRUTH | {"yes": 1.0, "no": 0.0}
 _PLAIN_CSV_BYTES = 2**16
-# A number this many spreads from its column's centre is probably in another unit, as 5 for 5%.
-_FAR = 50
+# A number this many times its column's range beyond that range is probably in another unit, as 5 for 5%.
+_FAR = 10
 
 
 class _Schema:
@@ -43,8 +43,9 @@ class _Schema:
         numeric = [codes is None for codes in self.codes]
         self.lowest, self.highest = np.full(len(numeric), -np.inf), np.full(len(numeric), np.inf)
         with np.errstate(over="ignore"):
-            self.lowest[numeric] = model_input.means - _FAR * model_input.scales
-            self.highest[numeric] = model_input.means + _FAR * model_input.scales
+            slack = _FAR * np.maximum(model_input.highest - model_input.lowest, model_input.scales)
+            self.lowest[numeric] = model_input.lowest - slack
+            self.highest[numeric] = model_input.highest + slack
         self._meanings: dict[int, dict[str | float, float]] = {}
 
     def code_by_meaning(self, position: int, text: str) -> float | None:
