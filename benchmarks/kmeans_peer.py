@@ -62,7 +62,7 @@ def accuracy(data: dict[str, np.ndarray]) -> float:
     for features in (training, test):
         features -= mean
         features /= spread
-    # LIBLINEAR's own default solver and tolerance. With scikit-learn's it takes many times as long.
+    # LIBLINEAR's own default solver and tolerance, which is looser than scikit-learn's.
     return LinearSVC(C=C, dual=True, tol=0.1).fit(training, data["y_train"]).score(test, data["y_test"])
 
 
