@@ -51,8 +51,11 @@ class Calibration:
         best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
         return cls(float(best[0] / unit), best[1:].copy())
 
+    def logits(self, scores: NDArray[Any]) -> NDArray[np.float64]:
+        return self.scale * scores.astype(np.float64) + self.offsets
+
     def probabilities(self, scores: NDArray[Any]) -> NDArray[np.float64]:
-        logits = self.scale * scores.astype(np.float64) + self.offsets
+        logits = self.logits(scores)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 

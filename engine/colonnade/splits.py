@@ -1,6 +1,7 @@
 """Stratified splits that keep identical samples on one side."""
 
 import math
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +23,10 @@ def duplicate_groups(samples: Samples) -> Positions:
     return first[inverse]
 
 
-def folds(targets: Positions, groups: Positions, n_folds: int, rng: np.random.Generator) -> list[Split]:
-    """(training, held-out) positions. Folds with nothing to hold out are left out.
+def folds(
+    targets: Positions, groups: Positions, n_folds: int, rng: np.random.Generator, most: int | None = None
+) -> list[Split]:
+    """(training, held-out) positions of up to `most` folds. Folds with nothing to hold out are left out.
 
     A class with only one distinct sample is never held out, so every training side has every class.
     """
@@ -38,8 +41,8 @@ def folds(targets: Positions, groups: Positions, n_folds: int, rng: np.random.Ge
         held = fold_of == fold
         stranded = np.bincount(targets[~held], minlength=targets.max() + 1) == 0
         fold_of[np.isin(group_of, group_of[held & stranded[targets]])] = -1
-    splits = [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(n_folds)]
-    return [split for split in splits if len(split[1])]
+    splits = ((np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(n_folds))
+    return list(islice((split for split in splits if len(split[1])), most))
 
 
 def validation_splits(
@@ -50,8 +53,8 @@ def validation_splits(
     Large sets spare 2%, so that rare classes are met. There is no split if nothing can be spared.
     """
     n_folds = int(np.clip(len(targets) / enough, N_FOLDS, max(50, len(targets) / enough / 5)))
-    splits = folds(targets, _validation_groups(samples), n_folds, rng)
-    return splits[: min(most, math.ceil(0.9 * enough * n_folds / len(targets)))]
+    needed = math.ceil(0.9 * enough * n_folds / len(targets))
+    return folds(targets, _validation_groups(samples), n_folds, rng, min(most, needed))
 
 
 def _validation_groups(samples: Samples) -> Positions:

@@ -110,7 +110,7 @@ class ASPClassifier(Classifier, PoolerBase):
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Calibrated scores per class; with two classes, the second's lead."""
-        scores = self.calibration_.scale * self._scores(X).astype(np.float64) + self.calibration_.offsets
+        scores = self.calibration_.logits(self._scores(X))
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
